@@ -1,0 +1,241 @@
+"""Validated response times: what every reader makes and every analysis takes."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dberm_pymc.errors import InputError, listing
+from dberm_pymc.parameters import Floats
+
+MAX_RESPONSES = 20_000_000
+MAX_SESSIONS = 20_000
+MAX_SECONDS = 1e7
+ONE_GROUP = "all"
+BOUNCE_SECONDS = 0.03
+
+# Stamps are compared to the nanosecond, which removes the noise of unit conversions.
+DECIMALS = 9
+_TICKS = (60, 30, 10, 5, 2, 1, 0.6, 0.5, 0.25, 0.2, 0.1, 0.06, 0.05, 0.04, 0.025, 0.02, 0.01, 0.006, 0.005, 0.002, 0.001)
+
+
+@dataclass(frozen=True, eq=False)
+class Session:
+    """One subject's responses in one session, in seconds from its start.
+
+    Attributes
+    ----------
+    length
+        When observation ended.
+    start
+        When it began: above 0 only for a window, which does not restart the clock.
+    open_ended
+        The end is unknown and `length` is the last response, so there is no censored interval.
+    columns
+        Text that describes the subject or session, ``group`` among it.
+    source
+        Where it was read, for messages.
+    """
+
+    subject: str
+    times: Floats
+    length: float
+    label: str = ""
+    columns: Mapping[str, str] = field(default_factory=dict)
+    reinforcers: Floats = field(default_factory=lambda: np.empty(0))
+    start: float = 0.0
+    open_ended: bool = False
+    source: str = ""
+
+    def __post_init__(self) -> None:
+        if not (0 < self.length <= MAX_SECONDS or (self.open_ended and self.length == 0)):
+            raise InputError(
+                f"{self.place}: the session length is {self.length:g} s; it must be above 0 and at most "
+                f"{MAX_SECONDS:g} s. Check --session-length and --unit."
+            )
+        for kind, times in (("response", self.times), ("reinforcer", self.reinforcers)):
+            if problem := first_bad_time(times, self.length):
+                raise InputError(f"{self.place}, {kind} {problem[0] + 1}: {problem[1]}")
+
+    @property
+    def group(self) -> str:
+        """Its group; data without groups form one."""
+        return self.columns.get("group", ONE_GROUP)
+
+    @property
+    def name(self) -> str:
+        """``subject``, or ``subject@session`` where the session has a label."""
+        return f"{self.subject}@{self.label}" if self.label else self.subject
+
+    @property
+    def place(self) -> str:
+        """How a message names it."""
+        return f"{self.source}, subject {self.name}" if self.source else f"subject {self.name}"
+
+    @property
+    def key(self) -> dict[str, str]:
+        """The columns that identify it in a table."""
+        return {"subject": self.subject, "session": self.label, "group": self.group}
+
+    @property
+    def post_reinforcement_latencies(self) -> Floats:
+        """Seconds from each reinforcer to the next response, where one followed."""
+        following = np.searchsorted(self.times, self.reinforcers, side="right")
+        seen = following < len(self.times)
+        return self.times[following[seen]] - self.reinforcers[seen]
+
+
+def first_bad_time(times: Floats, length: float) -> tuple[int, str] | None:
+    """The index of the first impossible time stamp, and what is wrong with it."""
+    bad = ~((times >= 0) & (times <= length))
+    bad[1:] |= times[1:] < times[:-1]
+    if not bad.any():
+        return None
+    index = int(bad.argmax())
+    time = times[index]
+    if not time >= 0:
+        return index, f"the time is {time:.10g} s. Times count from the start of the session, so from 0 up."
+    if time > length:
+        return index, (
+            f"the time {time:.10g} s is past the session's end at {length:.10g} s. "
+            "Check the session length and --unit."
+        )
+    return index, (
+        f"time falls from {times[index - 1]:.10g} s to {time:.10g} s. If a new session starts here, add a session "
+        "column; if these are inter-response times, give --relative."
+    )
+
+
+def clock_tick(irts: Floats) -> float:
+    """The coarsest usual tick of which every IRT is a multiple; 0 for a clock finer than a millisecond.
+
+    A few IRTs can be multiples of a coarse tick by chance, so a tick above 1 s needs 10 distinct ones.
+    """
+    distinct = pd.unique(irts)
+    for tick in _TICKS:
+        if (tick <= 1 or len(distinct) >= 10) and all(
+            np.abs(part - tick * np.rint(part / tick)).max(initial=0) < 2e-7 for part in (distinct[:50], distinct)
+        ):
+            return float(tick)
+    # Video frames and other ticks that no decimal expresses: the smallest step between IRTs divides them all.
+    steps = np.diff(np.unique(np.append(distinct, 0.0)))
+    steps = steps[steps > 2.5e-3]
+    frames = round(1 / steps.min()) if len(distinct) >= 30 and len(steps) else 0
+    for rate in range(max(frames - 2, 2), frames + 3):
+        if np.abs(distinct - np.rint(distinct * rate) / rate).max() < min(1.1e-3, 0.05 / rate):
+            return 1 / rate
+    return 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """The sessions of a study.
+
+    Attributes
+    ----------
+    reading
+        The files and options that they were read with: debouncing, window and exclusions among them.
+    notes
+        What reading left out or found doubtful, in sentences.
+    """
+
+    sessions: tuple[Session, ...]
+    reading: Mapping[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not self.sessions:
+            raise InputError("There are no sessions to analyse.")
+        check_size(len(self.sessions), self.responses)
+        if twice := [name for name, count in Counter(s.name for s in self.sessions).items() if count > 1]:
+            sources = [s.source for s in self.sessions if s.name == twice[0]]
+            raise InputError(
+                f"Subject {twice[0]} is given {len(sources)} times ({listing(sources)}). "
+                "Give each file once, and tell a subject's sessions apart with a session column."
+            )
+        lacking = [s.place for s in self.sessions if not s.columns.get("group")]
+        if lacking and any("group" in s.columns for s in self.sessions):
+            raise InputError(f"{listing(lacking, 4)}: no group is given. Fill it in, or --exclude the subject.")
+
+    @property
+    def responses(self) -> int:
+        """The number of responses in all sessions."""
+        return sum(len(session.times) for session in self.sessions)
+
+    @cached_property
+    def responding(self) -> tuple[Session, ...]:
+        """The sessions with a response: only these have a likelihood."""
+        return tuple(session for session in self.sessions if len(session.times))
+
+    @property
+    def longest(self) -> float:
+        """The length of the longest session, in seconds."""
+        return max(session.length for session in self.sessions)
+
+    @cached_property
+    def tick(self) -> float:
+        """The clock's tick in seconds, read off the time stamps."""
+        return clock_tick(np.concatenate([np.diff(session.times) for session in self.sessions]))
+
+    def descriptors(self) -> pd.DataFrame:
+        """One row a session: subject, session, group and every further column, as text."""
+        table = pd.DataFrame([{**s.key, **s.columns} for s in self.sessions], dtype=str)
+        return table.fillna("")
+
+    def summary(self) -> pd.DataFrame:
+        """One row a session: responses, length, tick, first-response latency and the two shortest IRTs."""
+        table = pd.DataFrame([_summarise(session) for session in self.sessions])
+        reinforced = any(len(session.reinforcers) for session in self.sessions)
+        return table if reinforced else table.drop(columns=["reinforcers", "post_reinforcement_latency_s"])
+
+    def to_frame(self) -> pd.DataFrame:
+        """The tidy table. A session without responses is one row with an empty time."""
+        described = self.descriptors()
+        rows = [s.times if len(s.times) else np.array([np.nan]) for s in self.sessions]
+        described["session_length_s"] = [np.nan if s.open_ended else s.length for s in self.sessions]
+        table = described.loc[described.index.repeat([len(times) for times in rows])].reset_index(drop=True)
+        table["time_s"] = np.concatenate(rows)
+        first = ["subject", "group", "session", "time_s", "session_length_s"]
+        table = table[first + [name for name in table if name not in first]]
+        return table if any(s.label for s in self.sessions) else table.drop(columns="session")
+
+    def __repr__(self) -> str:
+        subjects, groups = {s.subject for s in self.sessions}, dict.fromkeys(s.group for s in self.sessions)
+        clock = f"clock tick {self.tick:.4g} s" if self.tick else "no clock tick of 1 ms or more"
+        return (
+            f"{self.responses:,} responses in {len(self.sessions)} sessions of {len(subjects)} subjects "
+            f"({listing(groups)}); {clock}"
+        )
+
+    def _repr_html_(self) -> str:
+        return pd.DataFrame({"data": [repr(self), *self.notes]}).to_html(index=False) + self.summary()._repr_html_()
+
+
+def check_size(sessions: int, responses: int) -> None:
+    """Refuse a study beyond the stated limits."""
+    if sessions > MAX_SESSIONS or responses > MAX_RESPONSES:
+        raise InputError(
+            f"The data hold at least {sessions:,} sessions and {responses:,} responses; the limits are "
+            f"{MAX_SESSIONS:,} and {MAX_RESPONSES:,}. Check the columns chosen, or analyse the study in parts."
+        )
+
+
+def _summarise(session: Session) -> dict[str, Any]:
+    irts = np.diff(session.times).round(DECIMALS)
+    shortest = np.partition(np.append(irts, [np.nan, np.nan]), 1)
+    latencies = session.post_reinforcement_latencies
+    return {
+        **session.key,
+        "responses": len(session.times),
+        "session_length_s": session.length,
+        "tick_s": clock_tick(irts) if len(irts) >= 10 else np.nan,
+        "first_response_s": session.times[0] - session.start if len(session.times) else np.nan,
+        "shortest_irt_s": shortest[0],
+        "next_shortest_irt_s": shortest[1],
+        "reinforcers": len(session.reinforcers),
+        "post_reinforcement_latency_s": np.median(latencies) if len(latencies) else np.nan,
+    }

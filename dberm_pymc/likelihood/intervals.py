@@ -1,0 +1,95 @@
+"""From response times to the intervals that the kernel reads."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from dberm_pymc.data import DECIMALS, Data, Session
+from dberm_pymc.errors import InputError, listing
+from dberm_pymc.likelihood.kernel import CENSORED, DURATION, ENDED, KIND, PADDING, START
+from dberm_pymc.likelihood.lanes import WIDTH
+from dberm_pymc.parameters import FLOOR, Floats
+from dberm_pymc.variants import Variant
+
+
+def padded(rows: Floats) -> Floats:
+    """A contiguous copy with the last column repeated up to a whole number of blocks."""
+    count = rows.shape[1]
+    table = np.empty((len(rows), count + -count % WIDTH))
+    table[:, :count], table[:, count:] = rows, rows[:, -1:]
+    return table
+
+
+def as_table(start: ArrayLike, duration: ArrayLike, censored: ArrayLike) -> Floats:
+    """The kernel's table of intervals, in the order given."""
+    rows = np.empty((3, np.size(start)))
+    rows[START], rows[DURATION], rows[KIND] = start, duration, np.where(censored, CENSORED, ENDED)
+    table = padded(rows)
+    table[KIND, rows.shape[1] :] = PADDING
+    return table
+
+
+@dataclass(frozen=True, eq=False)
+class Intervals:
+    """A session's IRTs and its censored last interval, in the order of time."""
+
+    start: Floats
+    duration: Floats
+    censored: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, session: Session) -> "Intervals":
+        """Those with start <= reinforcer < end hold eating, not a pause between bouts, and are left out."""
+        end = np.append(session.times, session.length)[1:]
+        censored = np.arange(len(end)) == len(end) - 1
+        keep = np.searchsorted(session.reinforcers, session.times) == np.searchsorted(session.reinforcers, end)
+        whole = cls(session.times, (end - session.times).round(DECIMALS), censored)
+        return whole.subset(keep & ~(censored & session.open_ended))
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    def subset(self, keep: NDArray[np.bool_]) -> "Intervals":
+        """The intervals where `keep` is true."""
+        return Intervals(self.start[keep], self.duration[keep], self.censored[keep])
+
+    @property
+    def irts(self) -> Floats:
+        """The durations that a response ended."""
+        return self.duration[~self.censored]
+
+    def delta_limit(self, resolution: float) -> float:
+        """The refractory period can be no longer than this."""
+        return float(self.irts.min(initial=np.inf)) + resolution
+
+    @cached_property
+    def table(self) -> Floats:
+        """The kernel's table, with the censored and the shortest first: its slow cases then share a block."""
+        order = np.lexsort((self.duration, ~self.censored))
+        return as_table(self.start[order], self.duration[order], self.censored[order])
+
+
+def prepare(data: Data, variant: Variant, resolution: float | None) -> tuple[list[Intervals], float]:
+    """The intervals of each responding session and the resolution in force, once they are known to suit `variant`."""
+    if not isinstance(data, Data):
+        raise InputError(f"Expected the result of dberm.read, not a {type(data).__name__}.")
+    if not data.responding:
+        raise InputError("No session has a response. Check --response and --window.")
+    if variant.decays and any(session.open_ended for session in data.sessions):
+        raise InputError(
+            "--session-length last drops the silence after the last response, which is the evidence for a decline. "
+            "Give the sessions' real length, or a variant without decay: berm, biexponential or poisson."
+        )
+    tick = data.tick if resolution is None else float(resolution)
+    if not 0 <= tick < np.inf:
+        raise InputError(f"The resolution is {tick:g}; give the clock's tick in seconds, or 0.")
+    intervals = [Intervals.of(session) for session in data.responding]
+    pairs = zip(data.responding, intervals, strict=True)
+    if tied := [session.place for session, spans in pairs if spans.delta_limit(tick) <= np.exp(FLOOR)]:
+        raise InputError(
+            f"{listing(tied, 4)}: two responses share a time stamp, which resolution 0 cannot explain. "
+            "Give the clock's tick as --resolution, or remove doubled stamps with --debounce."
+        )
+    return intervals, tick

@@ -1,0 +1,32 @@
+"""Run compiled code, which releases the interpreter's lock, on all cores."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_SHARED = ContextVar("cores_are_shared", default=False)
+
+
+def cores() -> int:
+    """The number of cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """Keep `parallel_map` on the calling thread, for work that is already spread over the cores."""
+    token = _SHARED.set(True)
+    try:
+        yield
+    finally:
+        _SHARED.reset(token)
+
+
+def parallel_map[T, R](function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """`map` on threads. Ctrl-C waits only for the items that have started."""
+    if _SHARED.get():
+        return list(map(function, items))
+    with ThreadPoolExecutor(cores()) as pool:
+        return list(pool.map(function, items))

@@ -10,7 +10,7 @@ from dberm_pymc.data import DECIMALS, Data, Session
 from dberm_pymc.errors import InputError, listing
 from dberm_pymc.likelihood.kernel import CENSORED, DURATION, ENDED, KIND, PADDING, START
 from dberm_pymc.likelihood.lanes import WIDTH
-from dberm_pymc.parameters import FLOOR, Floats
+from dberm_pymc.parameters import ALPHA, B0, BETA, COUNT, DELTA, FLOOR, GAMMA, L0, OMEGA, W0, C, Floats
 from dberm_pymc.variants import Variant
 
 
@@ -93,3 +93,15 @@ def prepare(data: Data, variant: Variant, resolution: float | None) -> tuple[lis
             "Give the clock's tick as --resolution, or remove doubled stamps with --debounce."
         )
     return intervals, tick
+
+
+def rough_estimate(spans: Intervals, resolution: float, session_length: float) -> Floats:
+    """Positive values of the nine parameters in about the right place, for a search or a chain to start from."""
+    span = max(session_length, 1.0)
+    theta = np.empty(COUNT)
+    theta[DELTA] = min(0.5 * spans.delta_limit(resolution), 0.2)
+    lags = np.sort(np.append(spans.duration - theta[DELTA], 1.0).clip(resolution / 2 + 1e-3))
+    theta[B0] = 1 / lags[len(lags) // 2 :].mean()
+    theta[W0] = max(0.7 / lags[len(lags) // 4], 3 * theta[B0])
+    theta[[L0, GAMMA, ALPHA, BETA, C, OMEGA]] = 1.0, 0.2 / span, 0.2 / span, 2 / span, 0.2 * span, 0.05 * theta[B0]
+    return theta

@@ -1,0 +1,1 @@
+"""The hierarchical model of Eq. A.8: its priors, samplers, tables and storage."""

@@ -1,0 +1,124 @@
+"""Priors on the group parameters: flat within Table A.1's bounds, weak, the user's own, or an earlier fit's."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import exp, inf, log
+
+import numpy as np
+
+from dberm_pymc.errors import InputError
+from dberm_pymc.parameters import PARAMETERS, SIGMA_BOUNDS, Floats, check_names
+
+WEAK_SIGMA_SCALE = 1.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prior:
+    """A prior for one parameter. Whatever is left out stays flat within Table A.1's bounds.
+
+    Attributes
+    ----------
+    median, spread
+        Each group's median is lognormal about `median`, in the parameter's unit, with the log SD `spread`.
+    sigma_scale
+        Every sigma is half-normal with this scale.
+    bounds
+        Limits on group medians and individual values, in the parameter's unit.
+    median_bounds
+        Narrower limits on the group medians alone.
+    sigma_bounds
+        Limits on every sigma.
+    """
+
+    median: float | None = None
+    spread: float = 1.0
+    sigma_scale: float | None = None
+    bounds: Sequence[float] | None = None
+    median_bounds: Sequence[float] | None = None
+    sigma_bounds: Sequence[float] = SIGMA_BOUNDS
+
+    def __post_init__(self) -> None:
+        pairs = [pair for pair in (self.bounds, self.median_bounds, self.sigma_bounds) if pair is not None]
+        numbers = [number for number in (self.median, self.spread, self.sigma_scale) if number is not None]
+        if not all(len(p) == 2 and 0 < p[0] < p[1] < inf for p in pairs) or not all(0 < n < inf for n in numbers):
+            raise InputError(f"{self}: every value must be above 0, and bounds must be (lower, upper).")
+
+
+@dataclass(frozen=True, eq=False)
+class Hyperprior:
+    """One parameter's prior as the model uses it, on the log scale.
+
+    Attributes
+    ----------
+    centre, spread, covariance
+        The cell means are normal about `centre`, or flat if it is None. They are independent with the SD `spread`
+        or, after an earlier fit, have `covariance` times the variance between sessions.
+    sigma_shape
+        For each sigma, or once for all, (a, b, c) of the density sigma^a exp(-b sigma^2 - c / sigma^2).
+    """
+
+    description: str
+    bounds: Sequence[float]
+    mu_bounds: Sequence[float]
+    sigma_bounds: Sequence[float]
+    centre: Sequence[float] | None = None
+    spread: float = 1.0
+    covariance: Sequence[Sequence[float]] | None = None
+    sigma_shape: Sequence[Sequence[float]] = ((0.0, 0.0, 0.0),)
+
+    @property
+    def flat_sigma(self) -> bool:
+        """Whether the data alone must bound sigma."""
+        return not np.any(self.sigma_shape) and self.sigma_bounds[1] > 100
+
+    @property
+    def flat(self) -> bool:
+        """Whether it is the paper's kind of prior."""
+        return self.centre is None and not np.any(self.sigma_shape)
+
+    def on_basis(self, basis: Floats) -> tuple[Floats, Floats]:
+        """The mean and precision of the coefficients of a design's `basis`; both 0 if flat."""
+        cells, rank = basis.shape
+        if self.centre is None:
+            return np.zeros(rank), np.zeros((rank, rank))
+        inverse = np.linalg.pinv(basis)
+        if self.covariance is None:
+            return inverse @ self.centre, basis.T @ basis * rank / cells / self.spread**2
+        return inverse @ self.centre, np.linalg.inv(inverse @ np.array(self.covariance) @ inverse.T)
+
+
+type Choice = str | Prior | Hyperprior
+
+
+def resolve(
+    priors: str | Mapping[str, Choice], free: Sequence[str], cells: int, session_length: float
+) -> dict[str, Hyperprior]:
+    """A `Hyperprior` for each free parameter, from ``"flat"``, ``"weak"`` or a choice for each by name."""
+    given: dict[str, Choice] = dict(priors) if isinstance(priors, Mapping) else {"default": priors}
+    default = given.pop("default", "flat")
+    check_names(given)
+    return {name: _resolve_one(given.get(name, default), name, cells, session_length) for name in free}
+
+
+def _resolve_one(choice: Choice, name: str, cells: int, session_length: float) -> Hyperprior:
+    parameter = PARAMETERS[name]
+    if isinstance(choice, Hyperprior):
+        return choice
+    if choice in ("flat", "weak"):
+        weak = Prior(median=parameter.typical, spread=parameter.spread, sigma_scale=WEAK_SIGMA_SCALE)
+        choice = weak if choice == "weak" else Prior()
+    if not isinstance(choice, Prior):
+        raise InputError(f"{choice!r} is not a prior. Give 'flat', 'weak', an earlier fit, or a Prior by parameter.")
+    bounds = [log(value) for value in choice.bounds] if choice.bounds else parameter.log_bounds(session_length)
+    mu_bounds = [log(value) for value in choice.median_bounds] if choice.median_bounds else bounds
+    words = f"median between {exp(mu_bounds[0]):.3g} and {exp(mu_bounds[1]):.3g}, "
+    prior = Hyperprior("", bounds, mu_bounds, choice.sigma_bounds)
+    if choice.median is None:
+        words += "flat in its logarithm"
+    else:
+        words += f"lognormal about {choice.median:.3g} with log SD {choice.spread:.3g}"
+        prior = replace(prior, centre=[log(choice.median)] * cells, spread=choice.spread)
+    if choice.sigma_scale is None:
+        return replace(prior, description=f"{words}; sigma flat up to {choice.sigma_bounds[1]:g}")
+    words += f"; sigma half-normal with scale {choice.sigma_scale:.3g}"
+    return replace(prior, description=words, sigma_shape=[(0.0, 0.5 / choice.sigma_scale**2, 0.0)])

@@ -1,0 +1,95 @@
+"""One posterior, stated once: the sweep and the PyMC model are both built from it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dberm_pymc.bayes.priors import Choice, Hyperprior, resolve
+from dberm_pymc.data import Data
+from dberm_pymc.design import Contrast, Design, Formula, build_design, contrasts
+from dberm_pymc.errors import InputError, listing
+from dberm_pymc.likelihood.intervals import Intervals, prepare
+from dberm_pymc.parameters import Floats
+from dberm_pymc.variants import Variant, parse_variant
+
+SMALLEST_GROUP = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """The data, variant, resolution, design and priors that define a posterior."""
+
+    data: Data
+    variant: Variant
+    resolution: float
+    design: Design
+    priors: Mapping[str, Hyperprior]
+    intervals: list[Intervals]
+
+    @cached_property
+    def bases(self) -> dict[str, Floats]:
+        """For each free parameter, the columns that span its cell means."""
+        return {name: self.design.basis(name) for name in self.variant.free}
+
+    @cached_property
+    def contrasts(self) -> dict[str, list[Contrast]]:
+        """For each free parameter, the design's effects."""
+        formulas = {text: name for name, text in self.design.formulas.items()}
+        found = {text: contrasts(self.design, name) for text, name in formulas.items()}
+        return {name: found[text] for name, text in self.design.formulas.items()}
+
+    @property
+    def sigma_names(self) -> list[str]:
+        """Prefixes of the posterior's SDs: the residual one, then one for each random effect."""
+        return ["sigma", *(f"sigma_{level}" for level in self.design.random_effects)]
+
+    def upper_bounds(self, name: str) -> Floats:
+        """The largest log value that each responding session may have."""
+        limits = [spans.delta_limit(self.resolution) if name == "delta" else np.inf for spans in self.intervals]
+        return np.minimum(np.log(limits), self.priors[name].bounds[1])
+
+
+def pose(
+    data: Data,
+    variant: str | Variant,
+    *,
+    resolution: float | None = None,
+    priors: str | Mapping[str, Choice] = "flat",
+    formula: Formula = None,
+    reference: str | None = None,
+) -> Problem:
+    """Check that the options define a posterior that the data can inform."""
+    parsed = parse_variant(variant)
+    intervals, tick = prepare(data, parsed, resolution)
+    design = build_design(data, parsed.free, formula, reference)
+    resolved = resolve(priors, parsed.free, len(design.cells), data.longest)
+    problem = Problem(data, parsed, tick, design, resolved, intervals)
+    for name in parsed.free:
+        if resolved[name].flat_sigma:
+            _check_size(design, problem.bases[name])
+    if "delta" in resolved and np.any(problem.upper_bounds("delta") <= resolved["delta"].bounds[0]):
+        raise InputError("The prior's lower bound for delta is longer than the shortest IRT. Lower it.")
+    return problem
+
+
+def _check_size(design: Design, basis: Floats) -> None:
+    cell = design.modelled(design.cell)
+    advice = "Add subjects, or use weak priors (--priors weak)."
+    if design.independent_groups:
+        sizes = zip(design.cells, np.bincount(cell), strict=True)
+        if small := [f"'{group}' has {size}" for group, size in sizes if size < SMALLEST_GROUP]:
+            raise InputError(
+                f"Flat priors need {SMALLEST_GROUP} responding subjects in each group, but {listing(small)}. {advice}"
+            )
+        return
+    # Each sigma needs two degrees of freedom at its own level, as a group of three has.
+    rows, explained = basis[cell], np.linalg.matrix_rank(basis)
+    for level, unit in {**design.random_effects, "session": np.arange(len(cell))}.items():
+        means = np.zeros((unit.max() + 1, rows.shape[1]))
+        np.add.at(means, unit, rows / np.bincount(unit)[unit, None])
+        spanned = len(means) + np.linalg.matrix_rank(rows - means[unit], tol=1e-9)
+        if spanned - explained < SMALLEST_GROUP - 1:
+            raise InputError(f"There are too few {level}s for this formula under flat priors. {advice}")
+        explained = spanned

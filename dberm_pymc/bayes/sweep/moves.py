@@ -1,0 +1,213 @@
+"""Slice moves that change sessions' values, alone or together with what they depend on.
+
+A move displaces one parameter of a set of sessions by ``step * direction``:
+
+    OWN       one session
+    EFFECT    a subject's or a condition's sessions, with that random effect
+    COLUMN    the sessions under a column of the design, with its coefficient
+    SCALE     residuals or random effects, stretched together with their SD
+    STRETCH   a group, its mean and its SD, stretched about its highest member
+
+The last four keep the standardised residuals fixed, and so interweave with the centred updates in `regression`.
+Each displacement also shears the session's other parameters, by a function of the moved one alone, so the
+Jacobian is 1. Where the move has a column, their coefficients follow by the mean shear.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dberm_pymc.bayes.sweep.density import (
+    allowed,
+    coef_log_prior,
+    residual,
+    sd_log_prior,
+    session_log_likelihood,
+    shift_range,
+)
+from dberm_pymc.bayes.sweep.target import LOWER, UPPER, State, Target
+from dberm_pymc.likelihood.compiling import inlined
+from dberm_pymc.likelihood.lanes import WIDTH, load, splat, store
+from dberm_pymc.parameters import COUNT, C, Floats, Ints
+
+OWN, EFFECT, COLUMN, SCALE, STRETCH = range(5)
+NONE = -1
+
+
+class Move(NamedTuple):
+    """One row of the schedule."""
+
+    kind: int
+    p: int
+    slot: int  # the SD that it scales, or under which it moves
+    unit: int  # the random effect that it shifts
+    column: int
+    first: int  # its sessions are members[first:last]
+    last: int
+    redraw: int  # 1: a single proposal from the prior, which crosses a plateau at once
+
+
+class Schedule(NamedTuple):
+    """The moves of a sweep, and how a chain has tuned them."""
+
+    moves: Ints
+    members: Ints
+    carries: np.ndarray  # (parameter, parameter): whether the two have the same columns
+    shear: Floats  # (session, moved parameter, vector)
+    sheared: np.ndarray  # (session, moved parameter): whether that shear has an entry
+    width: Floats
+    chance: Floats
+    tally: Floats  # (move, 3): uses, likelihood evaluations and squared steps
+
+
+@inlined
+def pull(target: Target, s: int, p: int, x: float) -> float:
+    """The function of a log value in which its shear is linear. For c, it is the log of the time left to decay."""
+    value = np.exp(x)
+    return np.log((max(target.last_start[s] - value, 0.0) if p == C else value) + target.knee[s, p])
+
+
+@inlined
+def _level(state: State, move: Move) -> int:
+    """SUBJECT or CONDITION if the move's SD is a random effect's, and otherwise a lower number."""
+    return move.slot - state.sd.shape[1]
+
+
+@inlined
+def aim(target: Target, state: State, schedule: Schedule, move: Move) -> float:
+    """Set each member's direction, and return the change in the column's coefficient per unit of step."""
+    p, level, top = move.p, _level(state, move), -np.inf
+    if move.kind == STRETCH:
+        for i in range(move.first, move.last):
+            top = max(top, state.x[schedule.members[i], p])
+    for i in range(move.first, move.last):
+        s = schedule.members[i]
+        if move.kind == COLUMN:
+            state.direction[s] = target.basis[p, move.column, target.cell[s]]
+        elif move.kind == STRETCH:
+            state.direction[s] = state.x[s, p] - top
+        elif move.kind == SCALE:
+            effects = level >= -len(target.unit)
+            state.direction[s] = state.effect[p, target.unit[level, s]] if effects else residual(target, state, s, p)
+        else:
+            state.direction[s] = 1.0
+    return state.coef[p, move.column] - top if move.kind == STRETCH else 1.0 * (move.kind == COLUMN)
+
+
+@inlined
+def offset(target: Target, state: State, schedule: Schedule, move: Move) -> float:
+    """How far what an OWN or EFFECT move shifts now lies from its prior mean."""
+    if move.kind == OWN:
+        return residual(target, state, schedule.members[move.first], move.p)
+    return state.effect[move.p, move.unit]
+
+
+@inlined
+def _step(move: Move, t: float) -> float:
+    return np.expm1(t) if move.kind >= SCALE else t
+
+
+@inlined
+def _displace(target: Target, state: State, schedule: Schedule, move: Move, step: float) -> bool:
+    """Write the members' trial values and the mean shear; false if any is impossible."""
+    carried, weights = splat(0.0), 0.0
+    for i in range(move.first, move.last):
+        s, p = schedule.members[i], move.p
+        old = state.x[s, p]
+        new, shear = old + step * state.direction[s], splat(0.0)
+        if not target.bounds[LOWER, s, p] <= new <= target.bounds[UPPER, s, p]:
+            return False
+        if schedule.sheared[s, p]:
+            shear = load(schedule.shear, (s * COUNT + p) * WIDTH) * (pull(target, s, p, new) - pull(target, s, p, old))
+        store(state.trial, s * WIDTH, load(state.x, s * WIDTH) + shear)
+        state.trial[s, p] = new
+        if not allowed(target, state.trial, s):
+            return False
+        weight = target.basis[p, move.column, target.cell[s]] if move.column != NONE else 0.0
+        carried, weights = carried + shear * weight, weights + weight * weight
+    store(state.carry, 0, carried * (1 / max(weights, 1e-300)))
+    return True
+
+
+@inlined
+def _others_log_prior(target: Target, state: State, schedule: Schedule, move: Move) -> float:
+    """The change in the group densities of the parameters that the shear moved."""
+    change = 0.0
+    for i in range(move.first, move.last):
+        s = schedule.members[i]
+        if schedule.sheared[s, move.p]:
+            for q in range(COUNT):
+                moved = state.trial[s, q] - state.x[s, q]
+                if state.carry[q] != 0:
+                    moved -= state.carry[q] * target.basis[q, move.column, target.cell[s]]
+                if q != move.p and moved != 0:
+                    change -= moved * (residual(target, state, s, q) + moved / 2) / state.sd[q, target.stratum[s]] ** 2
+    return change
+
+
+@inlined
+def _hyper_log_prior(target: Target, state: State, move: Move, t: float) -> float:
+    """The change in the priors of the SD and the coefficients, with the Jacobian; -inf outside their bounds."""
+    p, change, sd = move.p, 0.0, state.sd[move.p, move.slot]
+    for q in range(COUNT):
+        if state.carry[q] != 0 or (q == p and move.kind >= SCALE):
+            if state.carry[q] != 0:
+                lowest, highest = shift_range(target, state.mu, q, target.basis[q, move.column])
+                if not lowest <= state.carry[q] <= highest:
+                    return -np.inf
+            change -= coef_log_prior(target, state, q, move.column, 0.0)
+            if q == p and move.kind >= SCALE:
+                # Stretching n values and their SD leaves the Jacobian of log SD, which `sd_log_prior` holds.
+                # STRETCH moves one value fewer, and the mean in its place.
+                state.sd[p, move.slot] = sd * np.exp(t)
+                change += sd_log_prior(target, p, move.slot, sd * np.exp(t)) - sd_log_prior(target, p, move.slot, sd)
+            change += coef_log_prior(target, state, q, move.column, state.carry[q])
+            state.sd[p, move.slot] = sd
+    return change
+
+
+@inlined
+def propose(target: Target, state: State, schedule: Schedule, move: Move, t: float, lead: float) -> float:
+    """Write the trial for `t` and return its change in log density, all but the likelihood's."""
+    step = _step(move, t)
+    if not _displace(target, state, schedule, move, step):
+        return -np.inf
+    if move.kind <= EFFECT:
+        own = t * (offset(target, state, schedule, move) + t / 2) / state.sd[move.p, move.slot] ** 2
+        return _others_log_prior(target, state, schedule, move) - (0.0 if move.redraw else own)
+    for q in range(COUNT):
+        state.carry[q] *= schedule.carries[move.p, q]
+    state.carry[move.p] = step * lead
+    return _others_log_prior(target, state, schedule, move) + _hyper_log_prior(target, state, move, t)
+
+
+@inlined
+def likelihood_change(target: Target, state: State, schedule: Schedule, move: Move) -> float:
+    """The change in log-likelihood at the trial."""
+    change = 0.0
+    for i in range(move.first, move.last):
+        s = schedule.members[i]
+        state.trial_log_likelihood[s] = session_log_likelihood(target, state.theta, state.trial, s)
+        change += state.trial_log_likelihood[s] - state.log_likelihood[s]
+    return change
+
+
+@inlined
+def accept(target: Target, state: State, schedule: Schedule, move: Move, t: float) -> None:
+    """Make the trial the state."""
+    p, level = move.p, _level(state, move)
+    for i in range(move.first, move.last):
+        s = schedule.members[i]
+        store(state.x, s * WIDTH, load(state.trial, s * WIDTH))
+        state.log_likelihood[s] = state.trial_log_likelihood[s]
+        if move.kind == SCALE and level >= -len(target.unit):
+            state.effect[p, target.unit[level, s]] = state.direction[s] * np.exp(t)
+    if move.kind == EFFECT:
+        state.effect[p, move.unit] += t
+    if move.kind >= SCALE:
+        state.sd[p, move.slot] *= np.exp(t)
+    if move.column != NONE:
+        for q in range(COUNT):
+            state.coef[q, move.column] += state.carry[q]
+            for cell in range(state.mu.shape[1]):
+                state.mu[q, cell] += state.carry[q] * target.basis[q, move.column, cell]

@@ -1,0 +1,58 @@
+"""Which moves a sweep holds, and in what order."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from dberm_pymc.bayes.sweep.moves import COLUMN, EFFECT, NONE, OWN, SCALE, STRETCH, Move, Schedule
+from dberm_pymc.bayes.sweep.run import REGRESS
+from dberm_pymc.bayes.sweep.target import LEVELS, Target
+from dberm_pymc.likelihood.lanes import WIDTH
+from dberm_pymc.parameters import COUNT, Ints
+
+# kind, slot, unit, column and sessions
+type _Entry = tuple[int, int, int, int, Ints]
+
+
+def make_schedule(target: Target) -> Schedule:
+    """Every move for every free parameter, untuned."""
+    moves: list[Move] = []
+    members, count = [], 0
+    for p in np.flatnonzero(target.free).tolist():
+        for kind, slot, unit, column, sessions in _entries(target, p):
+            for redraw in (0, 1) if OWN <= kind <= COLUMN else (0,):
+                moves.append(Move(kind, p, slot, unit, column, count, count + len(sessions), redraw))
+            members.append(sessions)
+            count += len(sessions)
+    size = len(target.cell)
+    return Schedule(
+        moves=np.array(moves, dtype=np.int64),
+        members=np.concatenate(members),
+        carries=np.array([[np.array_equal(one, other) for other in target.basis] for one in target.basis]),
+        shear=np.zeros((size, COUNT, WIDTH)),
+        sheared=np.zeros((size, COUNT), dtype=bool),
+        width=np.ones(len(moves)),
+        chance=np.ones(len(moves)),
+        tally=np.zeros((len(moves), 3)),
+    )
+
+
+def _entries(target: Target, p: int) -> Iterator[_Entry]:
+    everyone, strata = np.arange(len(target.cell)), len(target.first_subject) - 1
+    levels = {strata + 2 + level: target.unit[level] for level in LEVELS.values() if target.has_level[level]}
+    regress = (REGRESS, 0, NONE, NONE, everyone[:0])
+    for s in everyone:
+        yield OWN, target.stratum[s], NONE, NONE, everyone[s : s + 1]
+    for slot, units in levels.items():
+        for sessions in np.split(np.argsort(units, kind="stable"), np.cumsum(np.bincount(units - units.min()))[:-1]):
+            yield EFFECT, slot, units[sessions[0]], NONE, sessions
+    yield regress
+    for column in range(target.rank[p]):
+        yield COLUMN, 0, NONE, column, np.flatnonzero(target.basis[p, column, target.cell])
+    groups = not levels and target.rank[p] == strata and np.array_equal(target.cell, target.stratum)
+    for stratum in range(strata):
+        for kind in (SCALE, STRETCH) if groups else (SCALE,):
+            yield kind, stratum, NONE, stratum if groups else NONE, np.flatnonzero(target.stratum == stratum)
+    for slot in levels:
+        yield SCALE, slot, NONE, NONE, everyone
+    yield regress

@@ -1,0 +1,155 @@
+"""A posterior and a chain's state as the arrays that compiled code reads.
+
+For each parameter, a session's log value is  x = mu[cell] + subject effect + condition effect + residual,
+with mu = basis @ coef. The paper's design has no effects, an identity basis and one residual SD a group.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dberm_pymc.bayes.problem import Problem
+from dberm_pymc.likelihood.lanes import WIDTH
+from dberm_pymc.parameters import COUNT, NAMES, PARAMETERS, C, Floats, Ints
+
+# In `State.sd` the residual SDs come first, and these count from the end; in `Target.unit`, likewise.
+SUBJECT, CONDITION = -2, -1
+LEVELS = {"subject": SUBJECT, "condition": CONDITION}
+LOWER, UPPER = range(2)
+FLAT, FIXED, SCALED = range(3)
+
+
+class Target(NamedTuple):
+    """What stays fixed. Arrays by parameter have a row for each of the nine, free or not."""
+
+    table: Floats
+    offset: Ints  # the first column of each session in `table`
+    resolution: float
+    free: Floats  # 1 or 0 for each parameter, padded to a vector
+    tied: bool
+    bounds: Floats  # (2, session, parameter)
+    mu_bounds: Floats  # (2, parameter)
+    sd_bounds: Floats  # (2, parameter)
+    basis: Floats  # (parameter, column, cell)
+    rank: Ints
+    cell: Ints
+    stratum: Ints
+    unit: Ints  # (2, session): indices into `State.effect`, subjects before conditions
+    first_condition: Ints  # of each subject
+    first_subject: Ints  # of each stratum
+    has_level: np.ndarray
+    prior_kind: Ints
+    prior_centre: Floats  # (parameter, column)
+    prior_precision: Floats  # (parameter, column, column)
+    sd_shape: Floats  # (parameter, sd, 3)
+    knee: Floats  # (session, parameter): where a parameter's pull on the others turns from linear to logarithmic
+    last_start: Floats
+
+
+class State(NamedTuple):
+    """What a chain changes, and its scratch space."""
+
+    x: Floats  # (session, vector)
+    log_likelihood: Floats
+    coef: Floats  # (parameter, column)
+    mu: Floats  # (parameter, cell)
+    sd: Floats  # (parameter, strata + 2); 0 for a level that the model lacks
+    effect: Floats  # (parameter, subjects + conditions)
+    trial: Floats
+    trial_log_likelihood: Floats
+    direction: Floats
+    theta: Floats
+    carry: Floats
+    cells: Floats
+    sums: Floats  # (condition, column + 2)
+    normal: Floats  # (2 columns + 2, column + 1)
+
+
+def make_target(problem: Problem) -> Target:
+    """Lay out a problem for the sweep."""
+    design, sessions = problem.design, len(problem.intervals)
+    tables = [spans.table for spans in problem.intervals]
+    free = np.zeros(WIDTH)
+    free[problem.variant.indices] = 1
+    scale = [0.0 if p.negligible[1] == 0 else 30 * np.exp(p.log_negligible(problem.data.longest)) for p in PARAMETERS.values()]
+    knee = np.tile(scale, (sessions, 1))
+    knee[:, C] = 0.05 * problem.data.longest
+    return Target(
+        table=np.ascontiguousarray(np.hstack(tables)),
+        offset=np.cumsum([0] + [table.shape[1] for table in tables]),
+        resolution=problem.resolution,
+        free=free,
+        tied=problem.variant.tied,
+        cell=design.modelled(design.cell),
+        stratum=design.strata,
+        has_level=np.array([level in design.random_effects for level in LEVELS]),
+        knee=knee,
+        last_start=np.array([spans.start.max(initial=0.0) for spans in problem.intervals]),
+        **_nesting(problem),
+        **_by_parameter(problem),
+    )
+
+
+def _nesting(problem: Problem) -> dict[str, Ints]:
+    """Number subjects in the order of their strata, and conditions in the order of their subjects."""
+    design = problem.design
+    subject = design.random_effects.get("subject", np.arange(len(problem.intervals)))
+    subjects, subject = np.unique(np.column_stack([design.strata, subject]), axis=0, return_inverse=True)
+    keys = np.column_stack([subject, design.random_effects.get("condition", subject)])
+    conditions, condition = np.unique(keys, axis=0, return_inverse=True)
+    return {
+        "unit": np.array([subject, len(subjects) + condition]),
+        "first_condition": np.searchsorted(conditions[:, 0], np.arange(len(subjects) + 1)),
+        "first_subject": np.searchsorted(subjects[:, 0], np.arange(design.strata.max() + 2)),
+    }
+
+
+def _by_parameter(problem: Problem) -> dict[str, np.ndarray]:
+    columns = max(basis.shape[1] for basis in problem.bases.values())
+    arrays: dict[str, np.ndarray] = {
+        "bounds": np.zeros((2, len(problem.intervals), COUNT)),
+        "mu_bounds": np.zeros((2, COUNT)),
+        "sd_bounds": np.zeros((2, COUNT)),
+        "basis": np.zeros((COUNT, columns, len(problem.design.cells))),
+        "rank": np.zeros(COUNT, dtype=np.int64),
+        "prior_kind": np.zeros(COUNT, dtype=np.int64),
+        "prior_centre": np.zeros((COUNT, columns)),
+        "prior_precision": np.zeros((COUNT, columns, columns)),
+        "sd_shape": np.zeros((COUNT, problem.design.strata.max() + 3, 3)),
+    }
+    for name, basis in problem.bases.items():
+        p, prior, rank = NAMES.index(name), problem.priors[name], basis.shape[1]
+        arrays["bounds"][LOWER, :, p], arrays["bounds"][UPPER, :, p] = prior.bounds[0], problem.upper_bounds(name)
+        arrays["mu_bounds"][:, p], arrays["sd_bounds"][:, p] = prior.mu_bounds, prior.sigma_bounds
+        arrays["basis"][p, :rank], arrays["rank"][p] = basis.T, rank
+        arrays["prior_kind"][p] = FLAT if prior.centre is None else FIXED if prior.covariance is None else SCALED
+        arrays["prior_centre"][p, :rank], arrays["prior_precision"][p, :rank, :rank] = prior.on_basis(basis)
+        arrays["sd_shape"][p, sd_slots(problem)] = prior.sigma_shape
+    return arrays
+
+
+def sd_slots(problem: Problem) -> list[int]:
+    """The places in `State.sd` that the model uses: the residual SDs, then those of its random effects."""
+    strata = int(problem.design.strata.max()) + 1
+    return [*range(strata), *(strata + 2 + LEVELS[level] for level in problem.design.random_effects)]
+
+
+def empty_state(target: Target) -> State:
+    """A state of the right shape, all zeros."""
+    sessions, (_, columns, cells) = len(target.cell), target.basis.shape
+    return State(
+        x=np.zeros((sessions, WIDTH)),
+        log_likelihood=np.zeros(sessions),
+        coef=np.zeros((COUNT, columns)),
+        mu=np.zeros((COUNT, cells)),
+        sd=np.zeros(target.sd_shape.shape[:2]),
+        effect=np.zeros((COUNT, target.unit.max() + 1)),
+        trial=np.zeros((sessions, WIDTH)),
+        trial_log_likelihood=np.zeros(sessions),
+        direction=np.zeros(sessions),
+        theta=np.zeros(WIDTH),
+        carry=np.zeros(WIDTH),
+        cells=np.zeros(cells),
+        sums=np.zeros((target.first_condition[-1], columns + 2)),
+        normal=np.zeros((2 * columns + 2, columns + 1)),
+    )

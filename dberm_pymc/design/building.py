@@ -1,0 +1,102 @@
+"""Make a `Design` from the data's columns and a formula."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from dberm_pymc.data import Data
+from dberm_pymc.design.formulas import evaluate, terms_of
+from dberm_pymc.design.layout import Design
+from dberm_pymc.errors import InputError, listing
+from dberm_pymc.parameters import check_names
+
+type Formula = str | Mapping[str, str] | None
+
+MAX_COLUMNS = 500
+
+
+def build_design(data: Data, free: Sequence[str], formula: Formula = None, reference: str | None = None) -> Design:
+    """The design for the `free` parameters. A term that the data cannot identify is refused by name."""
+    formulas = _formulas(formula, free)
+    parsed = {text: terms_of(text) for text in dict.fromkeys(formulas.values())}
+    table = data.descriptors()
+    used = dict.fromkeys(variable for terms in parsed.values() for term in terms for variable in term)
+    columns = _with_reference({variable: evaluate(variable, table) for variable in used}, reference)
+    levels = {name: list(column.cat.categories) for name, column in columns.items() if column.dtype == "category"}
+    coded = pd.DataFrame({name: c.cat.codes if name in levels else c for name, c in columns.items()}, table.index)
+    distinct, cell = np.unique(coded.to_numpy(float), axis=0, return_inverse=True)
+    subject = pd.factorize(table["subject"])[0]
+    design = Design(
+        formulas=formulas,
+        terms={name: parsed[text] for name, text in formulas.items()},
+        levels=levels,
+        values=dict(zip(columns, distinct.T.tolist(), strict=True)),
+        cells=[_label(dict(zip(columns, row, strict=True)), levels) for row in distinct],
+        cell=cell.tolist(),
+        subject=subject.tolist(),
+        condition=_conditions(coded, subject),
+        responded=[len(session.times) > 0 for session in data.sessions],
+        all_pairs=reference is None and list(used) == ["group"],
+    )
+    _check_responders(design)
+    for terms in parsed.values():
+        _check_identified(design, terms)
+    return design
+
+
+def _formulas(formula: Formula, free: Sequence[str]) -> dict[str, str]:
+    given = dict(formula) if isinstance(formula, Mapping) else {"default": formula or "group"}
+    default = given.pop("default", "group")
+    check_names(given)
+    return {name: given.get(name, default) for name in free}
+
+
+def _with_reference(columns: dict[str, pd.Series], reference: str | None) -> dict[str, pd.Series]:
+    if reference is None:
+        return columns
+    factors = {name: list(column.cat.categories) for name, column in columns.items() if column.dtype == "category"}
+    holders = {name: levels for name, levels in factors.items() if reference in levels}
+    if not holders:
+        known = [level for levels in factors.values() for level in levels]
+        raise InputError(f"The reference '{reference}' is not among the design's levels: {listing(known, 30)}.")
+    for name, levels in holders.items():
+        columns[name] = columns[name].cat.reorder_categories(sorted(levels, key=lambda level: level != reference))
+    return columns
+
+
+def _label(row: Mapping[str, float], levels: Mapping[str, Sequence[str]]) -> str:
+    parts = [levels[name][int(value)] if name in levels else f"{name} {value:.10g}" for name, value in row.items()]
+    return ", ".join(parts) or "all"
+
+
+def _conditions(coded: pd.DataFrame, subject: np.ndarray) -> list[int]:
+    """Number each subject's combinations of those variables of which some subject repeats a value."""
+    repeated = [name for name in coded if pd.DataFrame({0: subject, 1: coded[name]}).duplicated().any()]
+    keys = np.column_stack([subject, coded[repeated].to_numpy(float)])
+    return np.unique(keys, axis=0, return_inverse=True)[1].tolist()
+
+
+def _check_responders(design: Design) -> None:
+    for variable, levels in design.levels.items():
+        seen = {int(design.values[variable][cell]) for cell in design.modelled(design.cell)}
+        if silent := [level for index, level in enumerate(levels) if index not in seen]:
+            raise InputError(
+                f"No session of '{listing(silent)}' ({variable}) has a response, so nothing can be estimated for it. "
+                "Report that as it is, and --exclude those subjects to fit the rest."
+            )
+
+
+def _check_identified(design: Design, terms: Sequence[Sequence[str]]) -> None:
+    """Each term must add as many dimensions among the responding cells as it would in a complete design."""
+    if sum(np.prod([len(design.levels.get(name, [0])) for name in term]) for term in terms) > MAX_COLUMNS:
+        raise InputError(f"The formula has more than {MAX_COLUMNS} columns. Is a covariate being read as a factor?")
+    seen = np.unique(design.modelled(design.cell))
+    ranks = [np.linalg.matrix_rank(design.matrix(terms[:end])[seen], rtol=1e-9) for end in range(len(terms) + 1)]
+    for term, gain in zip(terms, np.diff(ranks), strict=True):
+        needed = np.prod([len(design.levels[name]) - 1 if name in design.levels else 1 for name in term])
+        if gain < needed or (needed == 0 and list(term) != ["group"]):
+            raise InputError(
+                f"The data cannot identify the term '{':'.join(term)}': it does not vary, it is confounded with an "
+                "earlier term, or a combination of its levels has no session with responses. Remove it from the formula."
+            )

@@ -1,0 +1,175 @@
+"""Draw sessions and cohorts from the model."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from dberm_pymc.data import DECIMALS, MAX_SECONDS, Data, Session, check_size
+from dberm_pymc.errors import InputError, listing
+from dberm_pymc.likelihood.compiling import compiled, inner
+from dberm_pymc.likelihood.kernel import curves, spread
+from dberm_pymc.likelihood.lanes import WIDTH, splat, sum_of
+from dberm_pymc.parameters import B0, DELTA, NAMES, ORDERED, PARAMETERS, Floats, as_vector, check_names
+
+type Seed = int | np.random.Generator | np.random.SeedSequence | None
+type Values = Mapping[str, float]
+
+MAX_SIMULATED = 1_000_000
+
+# Group medians of the paper's Tables 4 and 5, and a log SD for each that is roughly what its interval implies.
+_STUDIES = {
+    "strain": {
+        "WKY": {"delta": (0.12, 0.2), "L0": (2.9, 0.35), "w0": (2.9, 0.55), "b0": (0.23, 0.5), "gamma": (6.3e-4, 0.8)}
+        | {"alpha": (5.3e-4, 1.2), "beta": (2.2e-3, 0.75), "omega": (0.028, 0.4)},
+        "SHR": {"delta": (0.11, 0.02), "L0": (0.96, 1.1), "w0": (4.1, 0.95), "b0": (0.72, 0.4), "gamma": (3.3e-5, 1.2)}
+        | {"alpha": (2.3e-4, 1.2), "beta": (1.4e-3, 0.6), "omega": (0.033, 1.2)},
+    },
+    "dose": {
+        "low": {"delta": (0.10, 0.5), "L0": (1.1, 0.9), "w0": (0.60, 0.85), "b0": (0.038, 0.75)}
+        | {"alpha": (1.4e-4, 1.2), "beta": (6.5e-4, 0.6), "c": (1100.0, 0.65)},
+        "high": {"delta": (0.11, 1.2), "L0": (1.0, 1.2), "w0": (0.31, 1.2), "b0": (0.013, 1.2)}
+        | {"alpha": (5.9e-4, 1.2), "beta": (2.4e-3, 1.2), "c": (2100.0, 0.45)},
+    },
+}
+# Subjects a group and session length in seconds.
+STUDY_SIZES = {"strain": (6, 3900.0), "dose": (10, 3600.0)}
+
+
+def paper_study(name: str) -> tuple[dict[str, Values], dict[str, Values]]:
+    """Group medians and log SDs like those of the paper's ``"strain"`` or ``"dose"`` study."""
+    if name not in _STUDIES:
+        raise InputError(f"'{name}' is not one of the paper's studies: {listing(_STUDIES)}.")
+    groups = _STUDIES[name].items()
+    return (
+        {group: {key: median for key, (median, _) in values.items()} for group, values in groups},
+        {group: {key: sigma for key, (_, sigma) in values.items()} for group, values in groups},
+    )
+
+
+@inner
+def _draw_irt(theta: Floats, start: float, rng: np.random.Generator) -> float:
+    now = curves(spread(theta, 0), splat(start))
+    within = rng.random() < sum_of(now.length / (1.0 + now.length)) / WIDTH
+    return theta[DELTA] - np.log1p(-rng.random()) * WIDTH / sum_of(now.w if within else now.b)
+
+
+@compiled
+def draw_irts(thetas: Floats, starts: Floats, rng: np.random.Generator) -> Floats:
+    """One IRT for each start time and row of parameters, from Eq. 2."""
+    irts = np.empty(len(starts))
+    for index in range(len(starts)):
+        irts[index] = _draw_irt(thetas[index], starts[index], rng)
+    return irts
+
+
+@compiled
+def _draw_times(theta: Floats, time: float, length: float, rng: np.random.Generator) -> Floats:
+    times = [0.0 for _ in range(0)]
+    while time <= length and len(times) < MAX_SIMULATED:
+        times.append(time)
+        time += _draw_irt(theta, time, rng)
+    return np.array(times)
+
+
+def on_clock(times: Floats, resolution: float) -> Floats:
+    """Time stamps as a clock with this tick records them."""
+    return (np.floor(times / resolution + 1e-7) * resolution).round(DECIMALS) if resolution else times
+
+
+def draw_session(
+    theta: Floats, length: float, rng: np.random.Generator, *, first: float | None = None, resolution: float = 0.0
+) -> Floats:
+    """Response times from the stamp `first` on, or else from a first pause at rate b0."""
+    begin = rng.exponential(1 / theta[B0]) if first is None else min(first + rng.random() * resolution, length)
+    times = _draw_times(np.array(theta), float(begin), float(length), rng)
+    if len(times) == MAX_SIMULATED:
+        raise InputError(f"These parameters give over {MAX_SIMULATED:,} responses a session. Rates are per second.")
+    return on_clock(times, resolution)
+
+
+def within_constraints(thetas: Floats) -> np.ndarray:
+    """Whether each parameter vector keeps Eq. 4's order. A larger parameter that is 0 is absent, and binds nothing."""
+    return np.all([(thetas[..., a] <= thetas[..., b]) | (thetas[..., b] == 0) for a, b in ORDERED], axis=0)
+
+
+def draw_subject(medians: Floats, sigmas: Floats, length: float, rng: np.random.Generator) -> Floats:
+    """Lognormal parameters, redrawn until they keep Eq. 4's order and, if they vary, Table A.1's upper bounds."""
+    ceiling = np.exp([parameter.log_bounds(length)[1] for parameter in PARAMETERS.values()])
+    for _ in range(10_000):
+        theta = medians * np.exp(sigmas * rng.standard_normal(len(medians)))
+        if within_constraints(theta) and np.all((theta <= ceiling) | (sigmas == 0)):
+            return theta
+    raise InputError("The values must keep omega <= b0 <= w0 and alpha <= beta, and c within the session.")
+
+
+def simulate(
+    params: str | Values | Mapping[str, Values] = "strain",
+    *,
+    sigma: float | Values | Mapping[str, Values] | None = None,
+    subjects: int | None = None,
+    session_length: float | None = None,
+    resolution: float = 0.0,
+    seed: Seed = None,
+) -> Data:
+    """Simulate a session or a cohort.
+
+    Parameters
+    ----------
+    params
+        Values by parameter name (a name left out is 0); or such values, as medians, for each group; or
+        ``"strain"`` or ``"dose"`` for a cohort like one of the paper's.
+    sigma
+        The SD of the log parameters between subjects: one number, one for each parameter, or such values for
+        each group. By default, subjects of your own groups do not differ.
+    subjects, session_length
+        Subjects in each group (1), and seconds (3600). The paper's studies default to their own.
+    resolution
+        The tick of the clock that records the responses, in seconds.
+
+    Returns
+    -------
+    Data
+        Each subject's generating values are in `true_values(data)`.
+    """
+    count, length = STUDY_SIZES.get(params, (1, 3600.0)) if isinstance(params, str) else (1, 3600.0)
+    count, length = count if subjects is None else subjects, length if session_length is None else session_length
+    if not (count >= 1 and 0 < length <= MAX_SECONDS and 0 <= resolution < length):
+        raise InputError("Give at least one subject, a session length above 0, and a resolution from 0 up to it.")
+    rng, sessions, truth, responses = np.random.default_rng(seed), [], {}, 0
+    for group, (medians, sigmas) in population(params, sigma).items():
+        for number in range(1, count + 1):
+            subject, theta = f"{group}-{number:02}", draw_subject(medians, sigmas, length, rng)
+            times = draw_session(theta, length, rng, resolution=resolution)
+            sessions.append(Session(subject, times, float(length), columns={"group": group}))
+            truth[subject], responses = theta.tolist(), responses + len(times)
+            check_size(len(sessions), responses)
+    return Data(tuple(sessions), {"simulated": truth}, ("These data are simulated.",))
+
+
+def true_values(data: Data) -> pd.DataFrame:
+    """The parameters that generated each subject of simulated data."""
+    return pd.DataFrame.from_dict(dict(data.reading["simulated"]), orient="index", columns=list(NAMES))
+
+
+def population(
+    params: str | Values | Mapping[str, Values], sigma: float | Values | Mapping[str, Values] | None
+) -> dict[str, tuple[Floats, Floats]]:
+    """Each group's vectors of medians and log SDs, from the forms that `simulate` takes."""
+    if isinstance(params, str):
+        params, implied = paper_study(params)
+        sigma = implied if sigma is None else sigma
+    groups = _by_group(params, ["all"])
+    sigmas = _by_group(sigma if isinstance(sigma, Mapping) else dict.fromkeys(NAMES, sigma or 0.0), list(groups))
+    result = {}
+    for group, medians in groups.items():
+        spreads = sigmas.get(group, {})
+        check_names(spreads)
+        result[group] = as_vector(medians), np.array([spreads.get(name, 0.0) for name in NAMES], dtype=float)
+    return result
+
+
+def _by_group(values: Mapping[str, object], groups: Sequence[str]) -> dict[str, Values]:
+    nested = {group: inner for group, inner in values.items() if isinstance(inner, Mapping)}
+    flat = {name: float(value) for name, value in values.items() if isinstance(value, int | float | np.number)}
+    return nested or dict.fromkeys(groups, flat)

@@ -11,7 +11,8 @@ from dberm_pymc.bayes.sweep.run import sweep
 from dberm_pymc.bayes.sweep.schedule import make_schedule
 from dberm_pymc.bayes.sweep.start import starting_state
 from dberm_pymc.bayes.sweep.target import State, Target, make_target
-from dberm_pymc.bayes.sweep.tuning import learn_chances, learn_shears
+from dberm_pymc.bayes.sweep.tuning import Draws, allot, learn_mixtures, learn_shears, need, slowness, worth
+from dberm_pymc.bayes.sweep import tuning
 from dberm_pymc.parameters import COUNT, Floats
 from dberm_pymc.threads import parallel_map
 
@@ -34,7 +35,7 @@ class Chain:
 
     def advance(self, draws: int, thin: int = 1, gain: float = 0.0) -> Floats:
         """Sweep, and return draws of the shape (draw, parameter, sessions + cells + SDs)."""
-        out = np.empty((draws, COUNT, len(self.state.x) + self.state.mu.shape[1] + self.state.sd.shape[1]))
+        out = np.empty((draws, COUNT, 2 * len(self.state.x) + self.state.mu.shape[1] + self.state.sd.shape[1]))
         sweep(self.target, self.state, self.schedule, self.rng, gain, thin, out)
         return out
 
@@ -69,19 +70,22 @@ def advance_all(
     return np.concatenate(parts, axis=1)
 
 
-def learn(chains: Sequence[Chain], stage: int, draws: Floats) -> None:
-    """Adapt the shared schedule to the draws, of shape (chain, draw, ...), of one stage of warm-up."""
-    target, schedule = chains[0].target, chains[0].schedule
-    pooled = draws.reshape(-1, *draws.shape[2:])
-    if stage == len(STAGES) - 2:
-        learn_chances(target, schedule, pooled, sum(chain.schedule.tally for chain in chains))
-    if 0 < stage < len(STAGES) - 1:
+class Tuner:
+    """Adapts the schedule that a set of chains share, to their own past draws."""
+
+    def __init__(self, chains: Sequence[Chain]) -> None:
+        self.chains, self.target, self.schedule = chains, chains[0].target, chains[0].schedule
+        self.effort = np.ones(len(self.schedule.moves))
+
+    def learn(self, recent: Floats, history: Floats) -> None:
+        """`recent` are the draws since the last lesson, and `history` all that are past warm-up's first stage."""
+        target, schedule = self.target, self.schedule
+        pooled = Draws.of(target, history.reshape(-1, *history.shape[2:]))
+        slow, tally = Draws.of(target, slowness(recent)), sum(chain.schedule.tally for chain in self.chains)
+        by_session, unfitted = slow.x.max(axis=0), ~schedule.mixtures.weight.any(axis=1)
         learn_shears(target, schedule, pooled)
-    for chain in chains:
-        chain.schedule.tally[:] = 0
-
-
-def warm_up(chains: Sequence[Chain], done: Callable[[int], None] | None = None) -> None:
-    """Tune the chains. Afterwards their moves stay as they are."""
-    for stage, (sweeps, gain) in enumerate(STAGES):
-        learn(chains, stage, advance_all(chains, sweeps, gain=gain, done=done))
+        learn_mixtures(target, schedule, pooled, np.flatnonzero(unfitted | (by_session > REFIT * by_session.max())))
+        self.effort *= need(target, schedule, slow) ** tuning.POWER
+        self.effort = (self.effort / self.effort.max()).clip(tuning._LEAST_EFFORT)
+        allot(target, schedule, self.effort, worth(target, schedule, pooled, tally), tally)
+REFIT = 0.3

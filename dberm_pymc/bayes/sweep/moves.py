@@ -25,6 +25,7 @@ from dberm_pymc.bayes.sweep.density import (
     session_log_likelihood,
     shift_range,
 )
+from dberm_pymc.bayes.sweep.jumps import Mixtures
 from dberm_pymc.bayes.sweep.target import LOWER, UPPER, State, Target
 from dberm_pymc.likelihood.compiling import inlined
 from dberm_pymc.likelihood.lanes import WIDTH, load, splat, store
@@ -57,6 +58,8 @@ class Schedule(NamedTuple):
     sheared: np.ndarray  # (session, moved parameter): whether that shear has an entry
     width: Floats
     chance: Floats
+    passes: Ints  # one number: how often a sweep goes through the moves
+    mixtures: Mixtures
     tally: Floats  # (move, 3): uses, likelihood evaluations and squared steps
 
 

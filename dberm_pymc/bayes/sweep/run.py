@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from dberm_pymc.bayes.sweep.density import shift_range
+from dberm_pymc.bayes.sweep.density import residual, shift_range
+from dberm_pymc.bayes.sweep.jumps import jump
 from dberm_pymc.bayes.sweep.moves import (
     COLUMN,
     EFFECT,
@@ -20,8 +21,8 @@ from dberm_pymc.bayes.sweep.target import State, Target
 from dberm_pymc.likelihood.compiling import compiled, inlined
 from dberm_pymc.parameters import COUNT, Floats
 
-# A row of the schedule with this kind runs `regress`.
-REGRESS = -1
+# Rows of the schedule with these kinds run `regress` and `jump`.
+REGRESS, JUMP = -1, -2
 USES, EVALUATIONS, SQUARES = range(3)
 
 _MAX_SHRINKS = 30
@@ -75,24 +76,28 @@ def _slice(target: Target, state: State, schedule: Schedule, row: int, gain: flo
 def sweep(
     target: Target, state: State, schedule: Schedule, rng: np.random.Generator, gain: float, thin: int, out: Floats
 ) -> None:
-    """Run `thin` sweeps for each row of `out`, and write x, mu and sd there by parameter."""
+    """Run `thin` sweeps for each row of `out`, and write by parameter each session's x, its mean, mu and sd."""
     sessions, cells = len(state.x), state.mu.shape[1]
     for draw in range(len(out)):
-        for _ in range(thin):
+        for _ in range(thin * schedule.passes[0]):
             for row in range(len(schedule.moves)):
                 if schedule.chance[row] < 1 and rng.random() >= schedule.chance[row]:
                     continue
                 if schedule.moves[row, 0] == REGRESS:
                     regress(target, state, schedule.moves[row, 1], rng)
+                elif schedule.moves[row, 0] == JUMP:
+                    schedule.tally[row, USES] += 1
+                    schedule.tally[row, EVALUATIONS] += jump(target, state, schedule.mixtures, row, rng)
                 else:
                     _slice(target, state, schedule, row, gain, rng)
         for p in range(COUNT):
             for s in range(sessions):
                 out[draw, p, s] = state.x[s, p]
+                out[draw, p, sessions + s] = state.x[s, p] - residual(target, state, s, p)
             for cell in range(cells):
-                out[draw, p, sessions + cell] = state.mu[p, cell]
+                out[draw, p, 2 * sessions + cell] = state.mu[p, cell]
             for k in range(state.sd.shape[1]):
-                out[draw, p, sessions + cells + k] = state.sd[p, k]
+                out[draw, p, 2 * sessions + cells + k] = state.sd[p, k]
 
 
 @compiled

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from dberm_pymc.bayes.sweep.jumps import empty_mixtures
 from dberm_pymc.bayes.sweep.moves import COLUMN, EFFECT, NONE, OWN, SCALE, STRETCH, Move, Schedule
-from dberm_pymc.bayes.sweep.run import REGRESS
+from dberm_pymc.bayes.sweep.run import JUMP, REGRESS
 from dberm_pymc.bayes.sweep.target import LEVELS, Target
 from dberm_pymc.likelihood.lanes import WIDTH
 from dberm_pymc.parameters import COUNT, Ints
@@ -16,15 +17,15 @@ type _Entry = tuple[int, int, int, int, Ints]
 
 def make_schedule(target: Target) -> Schedule:
     """Every move for every free parameter, untuned."""
-    moves: list[Move] = []
-    members, count = [], 0
+    size = len(target.cell)
+    moves = [Move(JUMP, 0, 0, NONE, NONE, s, s + 1, 0) for s in range(size)]
+    members, count = [np.arange(size)], size
     for p in np.flatnonzero(target.free).tolist():
         for kind, slot, unit, column, sessions in _entries(target, p):
             for redraw in (0, 1) if OWN <= kind <= COLUMN else (0,):
                 moves.append(Move(kind, p, slot, unit, column, count, count + len(sessions), redraw))
             members.append(sessions)
             count += len(sessions)
-    size = len(target.cell)
     return Schedule(
         moves=np.array(moves, dtype=np.int64),
         members=np.concatenate(members),
@@ -32,7 +33,9 @@ def make_schedule(target: Target) -> Schedule:
         shear=np.zeros((size, COUNT, WIDTH)),
         sheared=np.zeros((size, COUNT), dtype=bool),
         width=np.ones(len(moves)),
-        chance=np.ones(len(moves)),
+        chance=np.array([float(move.kind != JUMP) for move in moves]),
+        passes=np.ones(1, dtype=np.int64),
+        mixtures=empty_mixtures(size),
         tally=np.zeros((len(moves), 3)),
     )
 

@@ -61,6 +61,7 @@ class State(NamedTuple):
     theta: Floats
     carry: Floats
     cells: Floats
+    group: Floats  # (2, vector)
     sums: Floats  # (condition, column + 2)
     normal: Floats  # (2 columns + 2, column + 1)
 
@@ -150,6 +151,7 @@ def empty_state(target: Target) -> State:
         theta=np.zeros(WIDTH),
         carry=np.zeros(WIDTH),
         cells=np.zeros(cells),
+        group=np.outer([0.0, 1.0], np.ones(WIDTH)),
         sums=np.zeros((target.first_condition[-1], columns + 2)),
         normal=np.zeros((2 * columns + 2, columns + 1)),
     )

@@ -1,22 +1,46 @@
-"""What warm-up learns from its draws: the shears, and how often each move is worth its cost."""
+"""What the sweep learns from its own draws: shears, mixtures, and where to spend its effort."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
+from dberm_pymc.bayes.sweep.mixtures import fit_mixture
 from dberm_pymc.bayes.sweep.moves import COLUMN, EFFECT, OWN, SCALE, Move, Schedule
-from dberm_pymc.bayes.sweep.run import EVALUATIONS, SQUARES, USES, pulls
+from dberm_pymc.bayes.sweep.run import EVALUATIONS, JUMP, REGRESS, SQUARES, USES, pulls
 from dberm_pymc.bayes.sweep.target import Target
 from dberm_pymc.parameters import ALPHA, B0, BETA, DELTA, GAMMA, L0, OMEGA, W0, C, Floats
 
 # A parameter shears those after it, so the ones that the data pin down best come last.
 _ORDER = (C, GAMMA, ALPHA, OMEGA, BETA, DELTA, L0, W0, B0)
 _LEAST_CORRELATION = 0.2
-_LEAST_CHANCE = 0.1
+_LEAST_WORTH = 0.1
+_LEAST_EFFORT = 0.08
+POWER = 0.7
+OWN_SHARE = 0.5
+# What a likelihood evaluation costs beyond its intervals, in intervals.
+_OVERHEAD = 80
 
 
-def learn_shears(target: Target, schedule: Schedule, draws: Floats) -> None:
-    """Regress each session's later log values on the pulls of the earlier ones, in `draws` as `sweep` wrote them."""
+@dataclass(frozen=True)
+class Draws:
+    """What `sweep` wrote, split along its last axis; each part has the shape (..., parameter, unit)."""
+
+    x: Floats
+    mean: Floats
+    mu: Floats
+    sd: Floats
+
+    @classmethod
+    def of(cls, target: Target, draws: Floats) -> "Draws":
+        """Split raw draws."""
+        sessions, cells = len(target.cell), target.basis.shape[2]
+        return cls(*np.split(draws, np.cumsum([sessions, sessions, cells]), axis=-1))
+
+
+def learn_shears(target: Target, schedule: Schedule, draws: Draws) -> None:
+    """Regress each session's later log values on the pulls of the earlier ones."""
     free = [p for p in _ORDER if target.free[p]]
-    x = np.ascontiguousarray(draws[:, :, : len(target.cell)])
+    x = np.array(draws.x[:: -(-len(draws.x) // 600)], order="C")
     left, features = x[:, free], pulls(target, x)[:, free]
     left, features = left - left.mean(axis=0), features - features.mean(axis=0)
     schedule.shear[:] = 0
@@ -31,22 +55,69 @@ def learn_shears(target: Target, schedule: Schedule, draws: Floats) -> None:
     schedule.sheared[:] = schedule.shear.any(axis=2)
 
 
-def learn_chances(target: Target, schedule: Schedule, draws: Floats, tally: Floats) -> None:
-    """Run a move less often when its steps are small beside the spread of what it moves."""
+def learn_mixtures(target: Target, schedule: Schedule, draws: Draws, sessions: np.ndarray) -> None:
+    """Fit the jump proposals of some sessions."""
+    free = np.flatnonzero(target.free)
+    for s in sessions.tolist():
+        x, mean, sd = draws.x[:, free, s], draws.mean[:, free, s], draws.sd[:, free, target.stratum[s]]
+        fit_mixture(schedule.mixtures, s, free, x, mean, sd)
+
+
+def slowness(draws: Floats) -> Floats:
+    """Roughly the autocorrelation time of each quantity in draws of shape (chain, draw, ...), tails included."""
+    chains, length = draws.shape[:2]
+    batches = 8
+    size = length // batches
+    kept = draws[:, length - batches * size :].reshape(chains * batches, size, *draws.shape[2:])
+    sample = np.sort(kept.reshape(-1, *draws.shape[2:])[:: max(1, chains * length // 200)], axis=0)
+    worst = np.ones(draws.shape[2:])
+    for share in (0.05, 0.5, 0.95):
+        below = (kept < sample[int(share * len(sample))]).mean(axis=1)
+        mean = below.mean(axis=0)
+        worst = np.maximum(worst, size * below.var(axis=0) / (mean * (1 - mean) + 1e-3))
+    return worst / (1 - 0.8 * np.minimum(worst / size, 1))
+
+
+def worth(target: Target, schedule: Schedule, draws: Draws, tally: Floats) -> Floats:
+    """From 0.1 to 1: less for a move whose steps are small beside the spread of what it moves."""
     move = Move(*schedule.moves.T)
-    sessions, cells = len(target.cell), target.basis.shape[2]
-    x, mu, sd = np.split(draws, [sessions, sessions + cells], axis=2)
     session = schedule.members[np.minimum(move.first, len(schedule.members) - 1)]
+    own = draws.x.var(axis=0)[move.p, session]
     spread = np.select(
-        [move.kind == OWN, move.kind == EFFECT, move.kind == COLUMN, move.kind >= SCALE],
+        [move.kind == EFFECT, move.kind == COLUMN, move.kind >= SCALE],
         [
-            x.var(axis=0)[move.p, session],
-            np.minimum(x.var(axis=0)[move.p, session], np.median(sd, axis=0)[move.p, move.slot] ** 2),
-            mu.var(axis=0)[move.p, target.cell[session]],
-            np.log(sd + 1e-300).var(axis=0)[move.p, move.slot],
+            np.minimum(own, np.median(draws.sd, axis=0)[move.p, move.slot] ** 2),
+            draws.mu.var(axis=0)[move.p, target.cell[session]],
+            np.log(draws.sd + 1e-300).var(axis=0)[move.p, move.slot],
         ],
-        1.0,
+        own,
     )
-    worth = tally[:, SQUARES] / np.maximum(tally[:, EVALUATIONS], 0.2 * tally[:, USES] + 1) / (spread + 1e-300)
-    always = (move.kind < OWN) | ((move.kind == OWN) & (np.asarray(move.redraw) == 0))
-    schedule.chance[:] = np.where(always, 1.0, np.clip(worth / 0.1, _LEAST_CHANCE, 1.0))
+    gain = tally[:, SQUARES] / np.maximum(tally[:, EVALUATIONS], 0.2 * tally[:, USES] + 1) / (spread + 1e-300)
+    share = np.where((move.kind == OWN) & (np.asarray(move.redraw) == 0), 1.0, np.clip(gain / 0.1, _LEAST_WORTH, 1.0))
+    return np.where(move.kind < OWN, 1.0, share * np.where(move.kind == OWN, OWN_SHARE, 1.0))
+
+
+def need(target: Target, schedule: Schedule, slow: Draws) -> Floats:
+    """For each move, the slowness of the slowest thing that it helps."""
+    move = Move(*schedule.moves.T)
+    above = np.maximum(slow.mu[:, target.cell], slow.sd[:, target.stratum])
+    above = np.maximum(above, slow.sd[:, -len(target.unit) :].max(axis=1, keepdims=True))
+    own = np.maximum(slow.x, above)
+    result = np.empty(len(schedule.moves))
+    for row in np.flatnonzero(move.kind > OWN):
+        result[row] = above[schedule.moves[row, 1], schedule.members[slice(*schedule.moves[row, 5:7])]].max()
+    single = move.kind == OWN
+    result[single] = own[move.p, schedule.members[np.minimum(move.first, len(schedule.members) - 1)]][single]
+    result[move.kind == JUMP] = slow.x.max(axis=0)
+    result[move.kind == REGRESS] = above.max(axis=1)[move.p][move.kind == REGRESS]
+    return result
+
+
+def allot(target: Target, schedule: Schedule, effort: Floats, value: Floats, tally: Floats) -> None:
+    """Set each move's chance, and as many passes as keep the cost of a sweep about the same."""
+    move = Move(*schedule.moves.T)
+    sizes = np.append(0, np.cumsum((np.diff(target.offset) + _OVERHEAD)[schedule.members]))
+    uses = np.where(tally[:, USES] > 0, tally[:, EVALUATIONS] / np.maximum(tally[:, USES], 1), 6.0)
+    cost = np.where(move.kind == REGRESS, 25 * len(target.cell), uses * (sizes[move.last] - sizes[move.first]))
+    schedule.chance[:] = effort * value
+    schedule.passes[0] = max(1, round(0.8 * (cost @ value) / (cost @ schedule.chance)))

@@ -1,6 +1,6 @@
 """One posterior, stated once: the sweep and the PyMC model are both built from it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -27,6 +27,7 @@ class Problem:
     design: Design
     priors: Mapping[str, Hyperprior]
     intervals: list[Intervals]
+    named: tuple[str, ...] = ()
 
     @cached_property
     def bases(self) -> dict[str, Floats]:
@@ -35,9 +36,9 @@ class Problem:
 
     @cached_property
     def contrasts(self) -> dict[str, list[Contrast]]:
-        """For each free parameter, the design's effects."""
+        """For each free parameter, the design's effects and the contrasts that the user named."""
         formulas = {text: name for name, text in self.design.formulas.items()}
-        found = {text: contrasts(self.design, name) for text, name in formulas.items()}
+        found = {text: contrasts(self.design, name, self.named) for text, name in formulas.items()}
         return {name: found[text] for name, text in self.design.formulas.items()}
 
     @property
@@ -59,13 +60,15 @@ def pose(
     priors: str | Mapping[str, Choice] = "flat",
     formula: Formula = None,
     reference: str | None = None,
+    contrasts: Sequence[str] = (),
 ) -> Problem:
     """Check that the options define a posterior that the data can inform."""
     parsed = parse_variant(variant)
     intervals, tick = prepare(data, parsed, resolution)
     design = build_design(data, parsed.free, formula, reference)
     resolved = resolve(priors, parsed.free, len(design.cells), data.longest)
-    problem = Problem(data, parsed, tick, design, resolved, intervals)
+    problem = Problem(data, parsed, tick, design, resolved, intervals, tuple(contrasts))
+    _ = problem.contrasts  # A contrast that cannot be estimated is refused before sampling.
     for name in parsed.free:
         if resolved[name].flat_sigma:
             _check_size(design, problem.bases[name])

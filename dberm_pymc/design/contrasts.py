@@ -28,7 +28,7 @@ def contrasts(design: Design, parameter: str, named: Sequence[str] = ()) -> list
     """The effects on a parameter. Other factors are averaged with equal weights, and covariates held at their mean."""
     terms = design.terms[parameter]
     rows = [(label, _row(design, terms, settings)) for term in terms for label, settings in _comparisons(design, term)]
-    rows += [(text, _named_row(design, terms, text)) for text in named if text not in dict(rows)]
+    rows += [(text, _named_row(design, terms, text)) for text in dict.fromkeys(named) if text not in dict(rows)]
     sessions = design.matrix(terms)[list(design.cell)]
     seen = sessions[np.asarray(design.responded)]
     identified, inverse = np.linalg.pinv(seen, rtol=1e-9) @ seen, np.linalg.pinv(sessions, rtol=1e-9)

@@ -210,6 +210,17 @@ def evaluate(theta: Floats, table: Floats, r: float) -> Floats:
 
 
 @compiled
+def log_densities(thetas: Floats, table: Floats, r: float) -> Floats:
+    """Each interval's log-density under each row of `thetas`."""
+    rows, out = np.empty((OUTPUTS, table.shape[1])), np.empty((len(thetas), table.shape[1]))
+    for row in range(len(thetas)):
+        pointwise(thetas[row], table, r, rows)
+        for column in range(table.shape[1]):
+            out[row, column] = rows[VALUE, column]
+    return out
+
+
+@compiled
 def totals(thetas: Floats, table: Floats, r: float) -> Floats:
     """The log-likelihood of a table under each row of `thetas`."""
     out = np.empty(len(thetas))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -10,18 +11,23 @@ from dberm_pymc.bayes.sweep.moves import Schedule
 from dberm_pymc.bayes.sweep.run import sweep
 from dberm_pymc.bayes.sweep.schedule import make_schedule
 from dberm_pymc.bayes.sweep.start import starting_state
-from dberm_pymc.bayes.sweep.target import State, Target, make_target
-from dberm_pymc.bayes.sweep.tuning import Draws, allot, learn_mixtures, learn_shears, need, slowness, worth
-from dberm_pymc.bayes.sweep import tuning
+from dberm_pymc.bayes.sweep.target import Draws, State, Target, draw_sizes, make_target
+from dberm_pymc.bayes.sweep.tuning import allot, learn_mixtures, learn_shears, need, slowness, worth
 from dberm_pymc.parameters import COUNT, Floats
 from dberm_pymc.threads import parallel_map
 
-# The sweeps in each stage of warm-up, and how fast slice widths adapt during it.
-STAGES = ((40, 0.3), (50, 0.2), (70, 0.1), (30, 0.05))
+# The sweeps in each stage of warm-up, and how fast slice widths adapt during it. The first is never learned from.
+STAGES = ((30, 0.3), (48, 0.15), (64, 0.1))
 WARM_UP = sum(sweeps for sweeps, _ in STAGES)
 
+_MOST_DRAWS = 1500
+# Mixtures are refitted for the sessions that are at least this share as slow as the slowest.
+_REFIT = 0.3
+# A move's effort is multiplied by its slowness to this power, and never falls below the floor.
+_RESPONSE, _LEAST_EFFORT = 0.7, 0.08
+
 # Intervals times sweeps between two looks at the progress bar and at Ctrl-C: about a fifth of a second.
-_BLOCK_WORK = 3_000_000
+_BLOCK_WORK = 6_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +40,8 @@ class Chain:
     rng: np.random.Generator
 
     def advance(self, draws: int, thin: int = 1, gain: float = 0.0) -> Floats:
-        """Sweep, and return draws of the shape (draw, parameter, sessions + cells + SDs)."""
-        out = np.empty((draws, COUNT, 2 * len(self.state.x) + self.state.mu.shape[1] + self.state.sd.shape[1]))
+        """Sweep, and return draws that `Draws.of` splits."""
+        out = np.empty((draws, COUNT, sum(draw_sizes(self.target))))
         sweep(self.target, self.state, self.schedule, self.rng, gain, thin, out)
         return out
 
@@ -64,28 +70,29 @@ def advance_all(
     parts = []
     for first in range(0, draws, block):
         count = min(block, draws - first)
-        parts.append(parallel_map(lambda chain, count=count: chain.advance(count, thin, gain), chains))  # type: ignore[misc]
+        parts.append(parallel_map(partial(Chain.advance, draws=count, thin=thin, gain=gain), chains))
         if done:
             done(count * thin)
     return np.concatenate(parts, axis=1)
 
 
 class Tuner:
-    """Adapts the schedule that a set of chains share, to their own past draws."""
+    """Adapts the schedule that some chains share to their past draws. Between lessons it stays as it is."""
 
     def __init__(self, chains: Sequence[Chain]) -> None:
         self.chains, self.target, self.schedule = chains, chains[0].target, chains[0].schedule
         self.effort = np.ones(len(self.schedule.moves))
 
     def learn(self, recent: Floats, history: Floats) -> None:
-        """`recent` are the draws since the last lesson, and `history` all that are past warm-up's first stage."""
+        """`recent` holds the draws since the last lesson, and `history` more of them; both (chain, draw, ...)."""
         target, schedule = self.target, self.schedule
-        pooled = Draws.of(target, history.reshape(-1, *history.shape[2:]))
-        slow, tally = Draws.of(target, slowness(recent)), sum(chain.schedule.tally for chain in self.chains)
+        spaced = history[:, :: -(-len(history) * history.shape[1] // _MOST_DRAWS)]
+        pooled = Draws.of(target, spaced.reshape(-1, *spaced.shape[2:]))
+        slow = Draws.of(target, slowness(recent[..., : sum(draw_sizes(target)[:-1])]))
+        tally = np.sum([chain.schedule.tally for chain in self.chains], axis=0)
         by_session, unfitted = slow.x.max(axis=0), ~schedule.mixtures.weight.any(axis=1)
         learn_shears(target, schedule, pooled)
-        learn_mixtures(target, schedule, pooled, np.flatnonzero(unfitted | (by_session > REFIT * by_session.max())))
-        self.effort *= need(target, schedule, slow) ** tuning.POWER
-        self.effort = (self.effort / self.effort.max()).clip(tuning._LEAST_EFFORT)
+        learn_mixtures(target, schedule, pooled, np.flatnonzero(unfitted | (by_session > _REFIT * by_session.max())))
+        self.effort *= need(target, schedule, slow) ** _RESPONSE
+        self.effort = (self.effort / self.effort.max()).clip(_LEAST_EFFORT)
         allot(target, schedule, self.effort, worth(target, schedule, pooled, tally), tally)
-REFIT = 0.3

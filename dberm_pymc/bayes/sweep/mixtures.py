@@ -6,13 +6,10 @@ from dberm_pymc.bayes.sweep.jumps import COMPONENTS, DEGREES, Mixtures
 from dberm_pymc.parameters import Floats, Ints
 
 _ROUNDS = 5
-_MOST_DRAWS = 1200
 
 
 def fit_mixture(mixtures: Mixtures, s: int, free: Ints, x: Floats, mean: Floats, sd: Floats) -> None:
     """Fit session `s` to draws, of shape (draw, free parameter), of its values and their group means and SDs."""
-    step = -(-len(x) // _MOST_DRAWS)
-    x, mean, sd = x[::step], mean[::step], sd[::step]
     both, log_sd, size = np.stack([x, (x - mean) / sd]), np.log(sd), len(free)
     shares = _seed(x)
     for _ in range(_ROUNDS):

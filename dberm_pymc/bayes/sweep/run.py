@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dberm_pymc.bayes.sweep.density import residual, shift_range
+from dberm_pymc.bayes.sweep.density import shift_range
 from dberm_pymc.bayes.sweep.jumps import jump
 from dberm_pymc.bayes.sweep.moves import (
     COLUMN,
@@ -76,8 +76,9 @@ def _slice(target: Target, state: State, schedule: Schedule, row: int, gain: flo
 def sweep(
     target: Target, state: State, schedule: Schedule, rng: np.random.Generator, gain: float, thin: int, out: Floats
 ) -> None:
-    """Run `thin` sweeps for each row of `out`, and write by parameter each session's x, its mean, mu and sd."""
+    """Run `thin` sweeps for each row of `out`, and write x, mu, sd and any effects there by parameter."""
     sessions, cells = len(state.x), state.mu.shape[1]
+    before = sessions + cells + state.sd.shape[1]
     for draw in range(len(out)):
         for _ in range(thin * schedule.passes[0]):
             for row in range(len(schedule.moves)):
@@ -93,11 +94,12 @@ def sweep(
         for p in range(COUNT):
             for s in range(sessions):
                 out[draw, p, s] = state.x[s, p]
-                out[draw, p, sessions + s] = state.x[s, p] - residual(target, state, s, p)
             for cell in range(cells):
-                out[draw, p, 2 * sessions + cell] = state.mu[p, cell]
+                out[draw, p, sessions + cell] = state.mu[p, cell]
             for k in range(state.sd.shape[1]):
-                out[draw, p, 2 * sessions + cells + k] = state.sd[p, k]
+                out[draw, p, sessions + cells + k] = state.sd[p, k]
+            for unit in range(out.shape[2] - before):
+                out[draw, p, before + unit] = state.effect[p, unit]
 
 
 @compiled

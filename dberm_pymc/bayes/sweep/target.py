@@ -66,6 +66,26 @@ class State(NamedTuple):
     normal: Floats  # (2 columns + 2, column + 1)
 
 
+class Draws(NamedTuple):
+    """What `sweep` wrote, split along its last axis; each part has the shape (..., parameter, unit)."""
+
+    x: Floats
+    mu: Floats
+    sd: Floats
+    effect: Floats
+
+    @classmethod
+    def of(cls, target: Target, draws: Floats) -> "Draws":
+        """Split raw draws."""
+        return cls(*np.split(draws, np.cumsum(draw_sizes(target)[:-1]), axis=-1))
+
+
+def draw_sizes(target: Target) -> list[int]:
+    """The length of each part of `Draws`. A design without random effects records none."""
+    effects = int(target.unit.max() + 1) if target.has_level.any() else 0
+    return [len(target.cell), target.basis.shape[2], target.sd_shape.shape[1], effects]
+
+
 def make_target(problem: Problem) -> Target:
     """Lay out a problem for the sweep."""
     design, sessions = problem.design, len(problem.intervals)

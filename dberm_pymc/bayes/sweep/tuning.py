@@ -1,46 +1,28 @@
 """What the sweep learns from its own draws: shears, mixtures, and where to spend its effort."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from dberm_pymc.bayes.sweep.mixtures import fit_mixture
 from dberm_pymc.bayes.sweep.moves import COLUMN, EFFECT, OWN, SCALE, Move, Schedule
 from dberm_pymc.bayes.sweep.run import EVALUATIONS, JUMP, REGRESS, SQUARES, USES, pulls
-from dberm_pymc.bayes.sweep.target import Target
+from dberm_pymc.bayes.sweep.target import Draws, Target
 from dberm_pymc.parameters import ALPHA, B0, BETA, DELTA, GAMMA, L0, OMEGA, W0, C, Floats
 
 # A parameter shears those after it, so the ones that the data pin down best come last.
 _ORDER = (C, GAMMA, ALPHA, OMEGA, BETA, DELTA, L0, W0, B0)
 _LEAST_CORRELATION = 0.2
 _LEAST_WORTH = 0.1
-_LEAST_EFFORT = 0.08
-POWER = 0.7
-OWN_SHARE = 0.5
+# Jumps do much of the work of the moves of one session's parameter.
+_OWN_SHARE = 0.5
 # What a likelihood evaluation costs beyond its intervals, in intervals.
 _OVERHEAD = 80
-
-
-@dataclass(frozen=True)
-class Draws:
-    """What `sweep` wrote, split along its last axis; each part has the shape (..., parameter, unit)."""
-
-    x: Floats
-    mean: Floats
-    mu: Floats
-    sd: Floats
-
-    @classmethod
-    def of(cls, target: Target, draws: Floats) -> "Draws":
-        """Split raw draws."""
-        sessions, cells = len(target.cell), target.basis.shape[2]
-        return cls(*np.split(draws, np.cumsum([sessions, sessions, cells]), axis=-1))
+_COST = 1.0
 
 
 def learn_shears(target: Target, schedule: Schedule, draws: Draws) -> None:
     """Regress each session's later log values on the pulls of the earlier ones."""
     free = [p for p in _ORDER if target.free[p]]
-    x = np.array(draws.x[:: -(-len(draws.x) // 600)], order="C")
+    x = np.array(draws.x[::2], order="C")
     left, features = x[:, free], pulls(target, x)[:, free]
     left, features = left - left.mean(axis=0), features - features.mean(axis=0)
     schedule.shear[:] = 0
@@ -59,8 +41,10 @@ def learn_mixtures(target: Target, schedule: Schedule, draws: Draws, sessions: n
     """Fit the jump proposals of some sessions."""
     free = np.flatnonzero(target.free)
     for s in sessions.tolist():
-        x, mean, sd = draws.x[:, free, s], draws.mean[:, free, s], draws.sd[:, free, target.stratum[s]]
-        fit_mixture(schedule.mixtures, s, free, x, mean, sd)
+        mean = draws.mu[:, free, target.cell[s]]
+        if draws.effect.size:
+            mean = mean + draws.effect[:, :, target.unit[:, s]].sum(axis=2)[:, free]
+        fit_mixture(schedule.mixtures, s, free, draws.x[:, free, s], mean, draws.sd[:, free, target.stratum[s]])
 
 
 def slowness(draws: Floats) -> Floats:
@@ -94,7 +78,7 @@ def worth(target: Target, schedule: Schedule, draws: Draws, tally: Floats) -> Fl
     )
     gain = tally[:, SQUARES] / np.maximum(tally[:, EVALUATIONS], 0.2 * tally[:, USES] + 1) / (spread + 1e-300)
     share = np.where((move.kind == OWN) & (np.asarray(move.redraw) == 0), 1.0, np.clip(gain / 0.1, _LEAST_WORTH, 1.0))
-    return np.where(move.kind < OWN, 1.0, share * np.where(move.kind == OWN, OWN_SHARE, 1.0))
+    return np.where(move.kind < OWN, 1.0, share * np.where(move.kind == OWN, _OWN_SHARE, 1.0))
 
 
 def need(target: Target, schedule: Schedule, slow: Draws) -> Floats:
@@ -120,4 +104,4 @@ def allot(target: Target, schedule: Schedule, effort: Floats, value: Floats, tal
     uses = np.where(tally[:, USES] > 0, tally[:, EVALUATIONS] / np.maximum(tally[:, USES], 1), 6.0)
     cost = np.where(move.kind == REGRESS, 25 * len(target.cell), uses * (sizes[move.last] - sizes[move.first]))
     schedule.chance[:] = effort * value
-    schedule.passes[0] = max(1, round(0.8 * (cost @ value) / (cost @ schedule.chance)))
+    schedule.passes[0] = max(1, round(_COST * (cost @ value) / (cost @ schedule.chance)))

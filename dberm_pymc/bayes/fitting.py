@@ -1,0 +1,110 @@
+"""From data to a converged hierarchical fit."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from dberm_pymc.bayes.posterior import as_tree
+from dberm_pymc.bayes.priors import Choice
+from dberm_pymc.bayes.problem import Problem, pose
+from dberm_pymc.bayes.record import Record
+from dberm_pymc.bayes.result import Fit
+from dberm_pymc.bayes.sampling import MAX_SWEEPS, sample
+from dberm_pymc.bayes.updating import updated_priors
+from dberm_pymc.data import Data
+from dberm_pymc.design import Formula
+from dberm_pymc.errors import InputError
+from dberm_pymc.ml.selection import Selection, select
+from dberm_pymc.variants import Variant, parse_variant
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+type Priors = str | Mapping[str, Choice] | Fit
+
+
+def pose_with(data: Data, variant: str | Variant, *, priors: Priors = "flat", **options: Any) -> Problem:
+    """`pose`, also taking an earlier fit as the priors."""
+    if not isinstance(priors, Fit):
+        return pose(data, variant, priors=priors, **options)
+    parsed = parse_variant(variant)
+    stand_ins = {name: "weak" if name in priors.variant.free else "flat" for name in parsed.free}
+    problem = pose(data, parsed, priors=stand_ins, **options)
+    return replace(problem, priors=updated_priors(priors, problem))
+
+
+def fit(
+    data: Data,
+    variant: str | Variant | Selection | None = None,
+    *,
+    seed: int | None = None,
+    resolution: float | None = None,
+    priors: Priors = "flat",
+    formula: Formula = None,
+    reference: str | None = None,
+    contrasts: Sequence[str] = (),
+    sampler: str | None = None,
+    model: "pm.Model | None" = None,
+    max_sweeps: int = MAX_SWEEPS,
+    progress: bool = True,
+) -> Fit:
+    """Sample the hierarchical model of Eq. A.8 until it has converged.
+
+    Parameters
+    ----------
+    variant
+        Which parameters are free, such as ``"c=0"``, or a `Selection`. By default AICc chooses.
+    seed
+        Fixes the result. Without one, a seed is drawn and recorded.
+    resolution
+        The clock's tick in seconds: read off the data by default, and 0 for the paper's own equations.
+    priors
+        ``"flat"``, ``"weak"``, an earlier `Fit`, or a mapping from parameters (and ``"default"``) to those words
+        or to a `Prior`.
+    formula
+        A linear model for the log parameters, such as ``"group * sex"``, or a mapping from parameters (and
+        ``"default"``) to formulas. The default is ``"group"``.
+    reference, contrasts
+        The level that the others are divided by, and further ratios such as ``"high / low"``.
+    sampler
+        ``"sweep"``, the default, or ``"nutpie"`` as a cross-check.
+    model
+        A model from `build_model` that you have extended. It brings its own options, and nutpie samples it.
+    max_sweeps
+        Where to give up, in sweeps a chain. The fit then has ``converged == False`` and gives no verdicts.
+    """
+    seed, sampler = _check_run(seed, sampler or ("sweep" if model is None else "nutpie"), model, max_sweeps)
+    options = {"resolution": resolution, "formula": formula, "reference": reference, "contrasts": list(contrasts)}
+    selection = variant if isinstance(variant, Selection) else None
+    if model is not None:
+        from dberm_pymc.bayes.model import problem_of
+
+        problem = problem_of(model, data, selection.best if selection else variant, {**options, "priors": priors != "flat"})  # type: ignore[arg-type]
+    else:
+        selection = select(data, resolution=resolution) if variant is None else selection
+        tick = next(iter(selection.fits.values())).resolution if selection and resolution is None else resolution
+        problem = pose_with(data, selection.best if selection else variant, priors=priors, **options | {"resolution": tick})  # type: ignore[arg-type]
+    if selection and any(ml.data is not data or ml.resolution != problem.resolution for ml in selection.fits.values()):
+        raise InputError("That selection was made on other data or at another resolution. Pass its .best instead.")
+    options |= {"priors": priors if isinstance(priors, str) else None, "max_sweeps": max_sweeps}
+    if sampler == "sweep":
+        run = sample(problem, seed, max_sweeps=max_sweeps, progress=progress)
+        idata, diagnostics = as_tree(problem, run.posterior), run.diagnostics
+        record = Record(sampler, seed, run.sweeps, run.thin, options=options)
+    else:
+        from dberm_pymc.bayes.nuts import sample_nuts
+
+        idata, diagnostics, record = sample_nuts(problem, model, seed, max_sweeps, progress)
+        record = replace(record, options=options)
+    return Fit(problem, idata, diagnostics, record, selection, dict(selection.fits) if selection else {})
+
+
+def _check_run(seed: int | None, sampler: str, model: object, max_sweeps: int) -> tuple[int, str]:
+    if sampler not in ("sweep", "nutpie"):
+        raise InputError(f"'{sampler}' is not a sampler. Give sweep or nutpie.")
+    if sampler == "sweep" and model is not None:
+        raise InputError("The sweep knows only build_model's own model. Leave out sampler=, and nutpie samples yours.")
+    if (seed is not None and seed < 0) or max_sweeps < 1:
+        raise InputError("The seed must be a whole number from 0 up, and max_sweeps at least 1.")
+    return secrets.randbelow(2**31) if seed is None else int(seed), sampler

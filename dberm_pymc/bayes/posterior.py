@@ -1,0 +1,88 @@
+"""Draws under the names that the PyMC model gives them."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dberm_pymc.bayes.problem import Problem
+from dberm_pymc.bayes.sweep.target import LEVELS, Draws, Target, sd_slots
+from dberm_pymc.parameters import NAMES, Floats
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+type Posterior = Mapping[str, Floats]
+
+
+def unit_dimension(problem: Problem) -> str:
+    """The dimension of individual values: ``subject``, or ``session`` when subjects have several."""
+    return "session" if problem.design.random_effects else "subject"
+
+
+def coordinates(problem: Problem) -> dict[str, list[str]]:
+    """Labels for the posterior's dimensions. ``group`` runs over the design's cells."""
+    sessions, effects = problem.data.responding, problem.design.random_effects
+    coords = {"group": list(problem.design.cells)}
+    coords[unit_dimension(problem)] = [s.name if effects else s.subject for s in sessions]
+    for level, units in effects.items():
+        firsts = [sessions[index] for index in np.unique(units, return_index=True)[1]]
+        coords[level] = [s.subject if level == "subject" else s.name for s in firsts]
+    return coords
+
+
+def dimensions(problem: Problem) -> dict[str, list[str]]:
+    """The dimensions of each variable of the posterior, beyond chain and draw."""
+    dims: dict[str, list[str]] = {}
+    for name, basis in problem.bases.items():
+        dims[name] = dims[f"log_{name}"] = [unit_dimension(problem)]
+        dims[f"mu_{name}"] = ["group"]
+        dims[f"sigma_{name}"] = ["group"] if problem.design.independent_groups else []
+        if basis.shape[0] != basis.shape[1]:
+            dims[f"coef_{name}"] = [f"column_{name}"]
+        for level in problem.design.random_effects:
+            dims[f"sigma_{level}_{name}"], dims[f"{level}_{name}"] = [], [level]
+    return dims
+
+
+def name_draws(problem: Problem, target: Target, draws: Draws) -> dict[str, Floats]:
+    """The sweep's arrays by variable. Leading axes are kept."""
+    named, strata, slots = {}, len(target.first_subject) - 1, sd_slots(problem)
+    for name, basis in problem.bases.items():
+        p = NAMES.index(name)
+        named[f"mu_{name}"], named[f"log_{name}"] = draws.mu[..., p, :], draws.x[..., p, :]
+        named[f"sigma_{name}"] = draws.sd[..., p, slice(strata) if problem.design.independent_groups else 0]
+        if basis.shape[0] != basis.shape[1]:
+            named[f"coef_{name}"] = draws.mu[..., p, :] @ np.linalg.pinv(basis).T
+        for level, slot in zip(problem.design.random_effects, slots[strata:], strict=True):
+            named[f"sigma_{level}_{name}"] = draws.sd[..., p, slot]
+            named[f"{level}_{name}"] = draws.effect[..., p, np.unique(target.unit[LEVELS[level]])]
+    return named
+
+
+def as_tree(problem: Problem, posterior: Posterior) -> "xr.DataTree":
+    """The draws and the observed intervals, for ArviZ."""
+    import xarray as xr
+
+    dims = dimensions(problem)
+    values = {**posterior, **{name: np.exp(posterior[f"log_{name}"]) for name in problem.variant.free}}
+    chains, draws = next(iter(posterior.values())).shape[:2]
+    coords = {"chain": np.arange(chains), "draw": np.arange(draws), **coordinates(problem)}
+    variables = {name: (["chain", "draw", *dims[name]], np.array(values[name])) for name in dims}
+    observed = {"irt": ("interval", np.concatenate([spans.duration for spans in problem.intervals]))}
+    return xr.DataTree.from_dict({"posterior": xr.Dataset(variables, coords), "observed_data": xr.Dataset(observed)})
+
+
+def individual_draws(problem: Problem, posterior: Posterior) -> Floats:
+    """The nine parameters in natural units, with the shape (chain, draw, session, parameter)."""
+    logs = np.stack([posterior[f"log_{name}"] for name in problem.variant.free], axis=-1)
+    values = np.zeros((*logs.shape[:-1], len(NAMES)))
+    values[..., problem.variant.indices] = np.exp(logs)
+    return problem.variant.tie(values)
+
+
+def total_sd(problem: Problem, posterior: Posterior, name: str) -> Floats:
+    """The SD between sessions of different subjects in each cell, with the shape (chain, draw, cell)."""
+    mu = posterior[f"mu_{name}"]
+    squares = [posterior[f"{prefix}_{name}"].reshape(*mu.shape[:2], -1) ** 2 for prefix in problem.sigma_names]
+    return np.broadcast_to(np.sqrt(sum(squares)), mu.shape)

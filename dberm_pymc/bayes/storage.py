@@ -1,0 +1,111 @@
+"""``fit.nc``: ArviZ's groups, the response times, and one JSON document for the rest. See docs/files.md."""
+
+import json
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from dberm_pymc.bayes.priors import Hyperprior
+from dberm_pymc.bayes.problem import Problem
+from dberm_pymc.bayes.record import Record
+from dberm_pymc.data import Data, Session
+from dberm_pymc.design import Design
+from dberm_pymc.errors import InputError
+from dberm_pymc.files import PathLike, atomic
+from dberm_pymc.likelihood.intervals import Intervals
+from dberm_pymc.ml.fitting import MLFit
+from dberm_pymc.ml.selection import Selection
+from dberm_pymc.variants import parse_variant
+
+FORMAT_VERSION = 1
+_ARRAYS = ("times", "reinforcers")
+
+
+class Contents(NamedTuple):
+    """The parts of a fit, in the order of `Fit`'s fields."""
+
+    problem: Problem
+    idata: xr.DataTree
+    diagnostics: pd.DataFrame
+    record: Record
+    selection: Selection | None
+    ml_fits: dict[str, MLFit]
+
+
+def save(contents: Contents, path: PathLike) -> None:
+    """Write a fit atomically."""
+    tree, sessions = contents.idata.copy(), contents.problem.data.sessions
+    stamps = {name: (f"{name}_index", np.concatenate([getattr(s, name) for s in sessions])) for name in _ARRAYS}
+    tree["responses"] = xr.Dataset(stamps)
+    tree.attrs = {"dberm_format": FORMAT_VERSION, "dberm": json.dumps(_document(contents))}
+    # HDF5 reports a full disk from destructors and may crash, so the file is built in memory.
+    image = tree.to_netcdf(engine="h5netcdf")
+    with atomic(path) as temporary:
+        temporary.write_bytes(image)
+
+
+def _document(contents: Contents) -> dict[str, Any]:
+    problem, selection = contents.problem, contents.selection
+    return {
+        "sessions": [
+            {f.name: len(getattr(s, f.name)) if f.name in _ARRAYS else getattr(s, f.name) for f in fields(s)}
+            for s in problem.data.sessions
+        ],
+        "reading": problem.data.reading,
+        "notes": problem.data.notes,
+        "variant": problem.variant.name,
+        "resolution": problem.resolution,
+        "design": asdict(problem.design),
+        "contrasts": problem.named,
+        "priors": {name: asdict(prior) for name, prior in problem.priors.items()},
+        "record": asdict(contents.record),
+        "diagnostics": contents.diagnostics.to_dict("list"),
+        "selection": selection and {"table": selection.table.to_dict("list"), "best": selection.best},
+        "ml": {name: [ml.thetas.tolist(), ml.log_likelihoods.tolist()] for name, ml in contents.ml_fits.items()},
+    }
+
+
+def load(path: PathLike) -> Contents:
+    """Read a fit."""
+    if not Path(path).is_file():
+        raise InputError(f"{path}: there is no such file.")
+    try:
+        with xr.open_datatree(path, engine="h5netcdf") as opened:
+            tree = opened.load()
+        found = tree.attrs["dberm_format"]
+        if found <= FORMAT_VERSION:
+            return _contents(tree, json.loads(tree.attrs["dberm"]))
+    except (OSError, KeyError, ValueError, TypeError, RuntimeError):
+        raise InputError(f"{path} is not a fit that dberm saved, or it is damaged.") from None
+    raise InputError(f"{path} has format {found}, from a later release. Upgrade dberm_pymc to open it.")
+
+
+def _contents(tree: xr.DataTree, document: dict[str, Any]) -> Contents:
+    described = document["sessions"]
+    arrays = {
+        name: np.split(tree["responses"][name].to_numpy(), np.cumsum([s[name] for s in described])) for name in _ARRAYS
+    }
+    sessions = tuple(Session(**s | {name: arrays[name][i] for name in _ARRAYS}) for i, s in enumerate(described))
+    data, resolution = Data(sessions, document["reading"], tuple(document["notes"])), document["resolution"]
+    problem = Problem(
+        data,
+        parse_variant(document["variant"]),
+        resolution,
+        Design(**document["design"]),
+        {name: Hyperprior(**prior) for name, prior in document["priors"].items()},
+        [Intervals.of(session) for session in data.responding],
+        tuple(document["contrasts"]),
+    )
+    ml = {
+        name: MLFit(data, parse_variant(name), resolution, np.array(thetas), np.array(values))
+        for name, (thetas, values) in document["ml"].items()
+    }
+    chosen = document["selection"]
+    selection = chosen and Selection(pd.DataFrame(chosen["table"]), chosen["best"], dict(ml))
+    idata = tree.drop_nodes("responses")
+    idata.attrs = {}
+    return Contents(problem, idata, pd.DataFrame(document["diagnostics"]), Record(**document["record"]), selection, ml)

@@ -1,0 +1,63 @@
+"""What the Bayesian and the two-stage tables of effects share: their shape, and the non-responders."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from dberm_pymc.design.contrasts import Contrast
+from dberm_pymc.design.layout import Design
+from dberm_pymc.parameters import HALF_LIVES, Floats
+
+EFFECT_COLUMNS = ["term", "parameter", "ratio", "lower", "upper", "credible", "note", "non_responders"]
+# How many SDs from its cell's median a non-responder's parameter is supposed to lie, at most.
+ABSENT_SDS = 3.0
+
+
+class Verdict(NamedTuple):
+    """Whether an effect is credible; None where that cannot be said, with the reasons."""
+
+    credible: bool | None
+    notes: list[str]
+
+
+def _absent(design: Design, contrast: Contrast) -> np.ndarray:
+    return np.flatnonzero(~np.asarray(design.responded) & (contrast.sessions != 0))
+
+
+def absence_note(design: Design, contrast: Contrast) -> tuple[int, list[str]]:
+    """The number of sessions without responses that a contrast spans, and a note of where they are."""
+    cells, counts = np.unique(np.asarray(design.cell)[_absent(design, contrast)], return_counts=True)
+    places = ", ".join(f"{count} in {design.cells[cell]}" for cell, count in zip(cells, counts, strict=True))
+    return int(counts.sum()), [f"non-responders: {places}"] if places else []
+
+
+def shift_from_absence(
+    design: Design, contrast: Contrast, name: str, cell_means: Floats, sd: Floats | float, session_length: float
+) -> tuple[float, float]:
+    """The furthest that a log ratio could move down and up, were the non-responders' values known.
+
+    Their b0 could be as low as one bout a session; any other parameter could lie `ABSENT_SDS` to either side.
+    """
+    absent = _absent(design, contrast)
+    cells, weights = np.asarray(design.cell)[absent], contrast.sessions[absent]
+    reach = ABSENT_SDS * np.broadcast_to(sd, cell_means.shape)[cells]
+    below, above = -reach, reach
+    if name == "b0":
+        below, above = np.minimum(below, -np.log(session_length) - cell_means[cells]), 0 * reach
+    moves = np.array([weights * below, weights * above])
+    return float(moves.min(axis=0).sum()), float(moves.max(axis=0).sum())
+
+
+def effects_table(rows: Sequence[dict[str, Any]], columns: Sequence[str]) -> pd.DataFrame:
+    """The rows by term, each decay rate's followed by the reciprocal ratio of its half-lives."""
+    halves = [
+        row | {"parameter": half_life, "ratio": 1 / row["ratio"], "lower": 1 / row["upper"], "upper": 1 / row["lower"]}
+        for half_life, rate in HALF_LIVES.items()
+        for row in rows
+        if row["parameter"] == rate
+    ]
+    order = {term: place for place, term in enumerate(dict.fromkeys(row["term"] for row in rows))}
+    table = pd.DataFrame(sorted([*rows, *halves], key=lambda row: order[row["term"]]), columns=list(columns))
+    return table.astype({"credible": "boolean"})

@@ -10,7 +10,7 @@ from dberm_pymc.errors import InputError, listing
 from dberm_pymc.likelihood.compiling import compiled, inner
 from dberm_pymc.likelihood.kernel import curves, spread
 from dberm_pymc.likelihood.lanes import WIDTH, splat, sum_of
-from dberm_pymc.parameters import B0, DELTA, NAMES, ORDERED, PARAMETERS, Floats, as_vector, check_names
+from dberm_pymc.parameters import ALPHA, B0, BETA, DELTA, GAMMA, NAMES, ORDERED, PARAMETERS, Floats, as_vector, check_names
 
 type Seed = int | np.random.Generator | np.random.SeedSequence | None
 type Values = Mapping[str, float]
@@ -93,14 +93,14 @@ def within_constraints(thetas: Floats) -> np.ndarray:
     return np.all([(thetas[..., a] <= thetas[..., b]) | (thetas[..., b] == 0) for a, b in ORDERED], axis=0)
 
 
-def draw_subject(medians: Floats, sigmas: Floats, length: float, rng: np.random.Generator) -> Floats:
+def draw_subject(medians: Floats, sigmas: Floats, rng: np.random.Generator, longest_c: float = np.inf) -> Floats:
     """Lognormal parameters, redrawn until they keep Eq. 4's order and, if they vary, Table A.1's upper bounds."""
-    ceiling = np.exp([parameter.log_bounds(length)[1] for parameter in PARAMETERS.values()])
+    ceiling = np.exp([parameter.log_bounds(longest_c)[1] for parameter in PARAMETERS.values()])
     for _ in range(10_000):
         theta = medians * np.exp(sigmas * rng.standard_normal(len(medians)))
         if within_constraints(theta) and np.all((theta <= ceiling) | (sigmas == 0)):
             return theta
-    raise InputError("The values must keep omega <= b0 <= w0 and alpha <= beta, and c within the session.")
+    raise InputError("The values must keep omega <= b0 <= w0 and alpha <= beta.")
 
 
 def simulate(
@@ -110,6 +110,7 @@ def simulate(
     subjects: int | None = None,
     session_length: float | None = None,
     resolution: float = 0.0,
+    tied: bool = False,
     seed: Seed = None,
 ) -> Data:
     """Simulate a session or a cohort.
@@ -126,6 +127,8 @@ def simulate(
         Subjects in each group (1), and seconds (3600). The paper's studies default to their own.
     resolution
         The tick of the clock that records the responses, in seconds.
+    tied
+        Set each subject's gamma and alpha to its beta.
 
     Returns
     -------
@@ -136,10 +139,12 @@ def simulate(
     count, length = count if subjects is None else subjects, length if session_length is None else session_length
     if not (count >= 1 and 0 < length <= MAX_SECONDS and 0 <= resolution < length):
         raise InputError("Give at least one subject, a session length above 0, and a resolution from 0 up to it.")
+    longest_c = STUDY_SIZES[params][1] if isinstance(params, str) and params in STUDY_SIZES else np.inf
     rng, sessions, truth, responses = np.random.default_rng(seed), [], {}, 0
     for group, (medians, sigmas) in population(params, sigma).items():
         for number in range(1, count + 1):
-            subject, theta = f"{group}-{number:02}", draw_subject(medians, sigmas, length, rng)
+            subject, theta = f"{group}-{number:02}", draw_subject(medians, sigmas, rng, longest_c)
+            theta[[GAMMA, ALPHA]] = theta[BETA] if tied else theta[[GAMMA, ALPHA]]
             times = draw_session(theta, length, rng, resolution=resolution)
             sessions.append(Session(subject, times, float(length), columns={"group": group}))
             truth[subject], responses = theta.tolist(), responses + len(times)

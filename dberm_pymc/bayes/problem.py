@@ -1,6 +1,6 @@
 """One posterior, stated once: the sweep and the PyMC model are both built from it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -69,12 +69,16 @@ def pose(
     resolved = resolve(priors, parsed.free, len(design.cells), data.longest)
     problem = Problem(data, parsed, tick, design, resolved, intervals, tuple(contrasts))
     _ = problem.contrasts  # A contrast that cannot be estimated is refused before sampling.
-    for name in parsed.free:
-        if resolved[name].flat_sigma:
-            _check_size(design, problem.bases[name])
+    check_size(design, [basis for name, basis in problem.bases.items() if resolved[name].flat_sigma])
     if "delta" in resolved and np.any(problem.upper_bounds("delta") <= resolved["delta"].bounds[0]):
         raise InputError("The prior's lower bound for delta is longer than the shortest IRT. Lower it.")
     return problem
+
+
+def check_size(design: Design, bases: Iterable[Floats]) -> None:
+    """Refuse a design too small to inform a flat sigma, for parameters with these bases."""
+    for basis in bases:
+        _check_size(design, basis)
 
 
 def _check_size(design: Design, basis: Floats) -> None:

@@ -11,12 +11,11 @@ from dberm_pymc.parameters import ALPHA, B0, BETA, DELTA, GAMMA, L0, OMEGA, W0, 
 # A parameter shears those after it, so the ones that the data pin down best come last.
 _ORDER = (C, GAMMA, ALPHA, OMEGA, BETA, DELTA, L0, W0, B0)
 _LEAST_CORRELATION = 0.2
-_LEAST_WORTH = 0.1
+_LEAST_WORTH, _GOOD_GAIN = 0.1, 0.1
 # Jumps do much of the work of the moves of one session's parameter.
-_OWN_SHARE = 0.5
+_OWN_SHARE = 0.4
 # What a likelihood evaluation costs beyond its intervals, in intervals.
 _OVERHEAD = 80
-_COST = 1.0
 
 
 def learn_shears(target: Target, schedule: Schedule, draws: Draws) -> None:
@@ -77,8 +76,10 @@ def worth(target: Target, schedule: Schedule, draws: Draws, tally: Floats) -> Fl
         own,
     )
     gain = tally[:, SQUARES] / np.maximum(tally[:, EVALUATIONS], 0.2 * tally[:, USES] + 1) / (spread + 1e-300)
-    share = np.where((move.kind == OWN) & (np.asarray(move.redraw) == 0), 1.0, np.clip(gain / 0.1, _LEAST_WORTH, 1.0))
-    return np.where(move.kind < OWN, 1.0, share * np.where(move.kind == OWN, _OWN_SHARE, 1.0))
+    # Scaling is the way out of the funnel at a small SD, which the draws so far may never have entered.
+    needed = (move.kind < OWN) | ((move.kind == OWN) & (np.asarray(move.redraw) == 0))
+    least = np.select([needed, move.kind == SCALE], [1.0, 0.5], _LEAST_WORTH)
+    return np.clip(gain / _GOOD_GAIN, least, 1.0) * np.where(move.kind == OWN, _OWN_SHARE, 1.0)
 
 
 def need(target: Target, schedule: Schedule, slow: Draws) -> Floats:
@@ -104,4 +105,4 @@ def allot(target: Target, schedule: Schedule, effort: Floats, value: Floats, tal
     uses = np.where(tally[:, USES] > 0, tally[:, EVALUATIONS] / np.maximum(tally[:, USES], 1), 6.0)
     cost = np.where(move.kind == REGRESS, 25 * len(target.cell), uses * (sizes[move.last] - sizes[move.first]))
     schedule.chance[:] = effort * value
-    schedule.passes[0] = max(1, round(_COST * (cost @ value) / (cost @ schedule.chance)))
+    schedule.passes[0] = max(1, round((cost @ value) / (cost @ schedule.chance)))

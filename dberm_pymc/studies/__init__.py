@@ -1,0 +1,1 @@
+"""Studies of many simulate-and-fit runs: power, calibration and error rates."""

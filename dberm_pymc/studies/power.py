@@ -1,0 +1,140 @@
+"""How many subjects, for how long, to detect an effect."""
+
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from dberm_pymc.bayes.fitting import fit
+from dberm_pymc.bayes.problem import SMALLEST_GROUP
+from dberm_pymc.bayes.result import Fit, load
+from dberm_pymc.errors import InputError, listing
+from dberm_pymc.files import PathLike
+from dberm_pymc.parameters import NAMES, as_vector
+from dberm_pymc.readers.populations import read_population
+from dberm_pymc.simulation import simulate
+from dberm_pymc.studies.runner import Setting, proportion, run
+from dberm_pymc.variants import VARIANTS, parse_variant
+
+
+class Baseline(NamedTuple):
+    """The control group of a planned study."""
+
+    medians: dict[str, float]
+    sigmas: dict[str, float]
+    variant: str
+    session_length: float | None
+    resolution: float
+
+
+def power(
+    source: Fit | pd.DataFrame | PathLike,
+    *,
+    ratio: float = 2.0,
+    parameters: Sequence[str] = (),
+    subjects: Sequence[int] = (6, 10, 16),
+    session_length: Sequence[float] = (),
+    group: str | None = None,
+    priors: str = "flat",
+    resolution: float | None = None,
+    replicates: int = 50,
+    seed: int = 0,
+    executor: Executor | None = None,
+    store: PathLike | None = None,
+    progress: bool = True,
+) -> pd.DataFrame:
+    """The probability that two independent groups show a credible effect in the right direction.
+
+    A replicate that fails, does not converge or gives no verdict is counted, and counts as not detected.
+
+    Parameters
+    ----------
+    source, group
+        A fit, a saved fit, or a table of ``group, parameter, median`` and ``sigma`` (log SD) or
+        ``multiplicative_sd``; and which of its groups is the control (the first).
+    ratio, parameters
+        The treated group's median over the control's, in each of these parameters in turn (all by default).
+    subjects, session_length
+        The subjects in each group and the seconds to try. The length defaults to the fit's.
+    seed, executor, store
+        A seed gives the same table on any executor. Replicates kept in the file `store` are not run again.
+    """
+    base = _baseline(source, group)
+    lengths = np.ravel(session_length).tolist() or [base.session_length]
+    names = ([parameters] if isinstance(parameters, str) else list(parameters)) or list(parse_variant(base.variant).free)
+    sizes = np.ravel(subjects).tolist()
+    _check(base, names, sizes, lengths, ratio, priors)
+    common = base._asdict() | {"ratio": ratio, "priors": priors}
+    common["resolution"] = base.resolution if resolution is None else resolution
+    settings = [
+        common | {"parameter": name, "subjects": size, "session_length": float(length)}
+        for name, length, size in product(names, lengths, sizes)
+    ]
+    results = run(detect, settings, replicates, seed=seed, executor=executor, store=store, progress=progress)
+    return pd.DataFrame([_row(setting, rows) for setting, rows in zip(settings, results, strict=True)])
+
+
+def _check(base: Baseline, names: list[str], sizes: list[int], lengths: list[Any], ratio: float, priors: str) -> None:
+    free = parse_variant(base.variant).free
+    if absent := [name for name in names if name not in free]:
+        raise InputError(f"{listing(absent)}: not among the source's parameters, which are {listing(free)}.")
+    if not all(length and length > 0 for length in lengths):
+        raise InputError("Give the planned --session-length in seconds.")
+    if not 0 < ratio < np.inf or priors not in ("flat", "weak"):
+        raise InputError("The ratio must be above 0, and the priors flat or weak.")
+    if min(sizes, default=0) < (SMALLEST_GROUP if priors == "flat" else 1):
+        raise InputError(f"Flat priors need {SMALLEST_GROUP} subjects a group, and weak priors one.")
+
+
+def _baseline(source: Fit | pd.DataFrame | PathLike, group: str | None) -> Baseline:
+    if not isinstance(source, Fit | pd.DataFrame) and str(source).endswith(".nc"):
+        source = load(source)
+    if isinstance(source, Fit) and not source.converged:
+        raise InputError("This fit did not converge, so its medians cannot plan a study.")
+    medians, sigmas = read_population(source.groups() if isinstance(source, Fit) else source)
+    if (group := group or next(iter(medians))) not in medians:
+        raise InputError(f"The source has no group '{group}', but {listing(medians)}.")
+    as_vector(medians[group])
+    if isinstance(source, Fit):
+        return Baseline(medians[group], sigmas[group], source.variant.name, source.data.longest, source.resolution)
+    given = {name for name in NAMES if medians[group].get(name)}
+    variant = next((v.name for v in VARIANTS.values() if set(v.free) == given and not v.tied), None)
+    if variant is None:
+        raise InputError(f"No variant has just the parameters {listing(sorted(given))}. See the list of variants.")
+    return Baseline(medians[group], sigmas[group], variant, None, 0.01)
+
+
+def detect(setting: Setting, rng: np.random.Generator) -> dict[str, Any]:
+    """One replicate: simulate a control and a treated group, and fit them."""
+    name, medians = setting["parameter"], setting["medians"]
+    data = simulate(
+        {"control": medians, "treated": medians | {name: medians[name] * setting["ratio"]}},
+        sigma=setting["sigmas"],
+        tied=parse_variant(setting["variant"]).tied,
+        seed=rng,
+        **{key: setting[key] for key in ("subjects", "session_length", "resolution")},
+    )
+    options = {key: setting[key] for key in ("resolution", "priors")}
+    fitted = fit(data, setting["variant"], seed=int(rng.integers(2**31)), progress=False, **options)
+    effect = fitted.effects().set_index("parameter").loc[name]
+    credible = None if pd.isna(effect["credible"]) else bool(effect["credible"])
+    right = setting["ratio"] == 1 or (effect["ratio"] > 1) == (setting["ratio"] > 1)
+    return {"converged": fitted.converged, "credible": credible, "detected": bool(credible and right)}
+
+
+def _row(setting: Setting, results: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    rate, error = proportion(sum(result.get("detected", False) for result in results), len(results))
+    errors = [result["error"] for result in results if "error" in result]
+    return {key: setting[key] for key in ("parameter", "ratio", "subjects")} | {
+        "session_length_s": setting["session_length"],
+        "power": rate,
+        "mc_error": error,
+        "replicates": len(results),
+        "no_verdict": sum(bool(result.get("converged")) and result["credible"] is None for result in results),
+        "unconverged": sum(result.get("converged") is False for result in results),
+        "failed": len(errors),
+        "note": errors[0] if errors else "",
+    }

@@ -16,7 +16,6 @@ MAX_RESPONSES = 20_000_000
 MAX_SESSIONS = 20_000
 MAX_SECONDS = 1e7
 ONE_GROUP = "all"
-BOUNCE_SECONDS = 0.03
 
 # Stamps are compared to the nanosecond, which removes the noise of unit conversions.
 DECIMALS = 9

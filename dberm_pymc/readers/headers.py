@@ -1,0 +1,86 @@
+"""The spellings under which people head their columns."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from dberm_pymc.errors import InputError, listing
+
+_ANIMALS = "subject subj sub animal rat mouse pigeon bird participant"
+# For each role, tiers of spellings. A later tier is used only if no column has an earlier one.
+_SPELLINGS = {
+    "subject": [" ".join(f"{a} {a}s {a}id {a}no {a}number {a}name" for a in _ANIMALS.split()), "id"],
+    "group": ["group groups grp groupid groupname", "treatment condition strain genotype"],
+    "session": ["session sessionid sessionno sessionnumber sessionname", "day date"],
+    "time": [
+        "time times timestamp timestamps responsetime presstime eventtime sessiontime elapsed elapsedtime",
+        "t onset datetime clock clocktime timeofday",
+        "irt irts interresponsetime interresponsetimes",
+    ],
+    "length": ["sessionlength sessionduration sessionlen", "length"],
+    "event": ["event events eventtype eventname eventcode code", "type lever side operandum"],
+    "start": ["sessionstart starttime start"],
+}
+_UNITS = {
+    "": None,
+    **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1.0),
+    **dict.fromkeys(["ms", "msec", "millis", "milliseconds"], 1e-3),
+    **dict.fromkeys(["min", "mins", "minute", "minutes"], 60.0),
+    **dict.fromkeys(["h", "hr", "hours"], 3600.0),
+}
+
+
+class Column(NamedTuple):
+    """Where a column stands, the seconds in its unit if its header names one, and whether it holds IRTs."""
+
+    position: int
+    unit: float | None = None
+    relative: bool = False
+
+
+def plain(header: object) -> str:
+    """A header without case, spaces or punctuation."""
+    return re.sub(r"[\W_]+", "", str(header).casefold())
+
+
+def _words(header: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).casefold())
+
+
+def _unit(header: str) -> float | None:
+    return _UNITS.get(_words(header)[-1]) if _words(header) else None
+
+
+def _spelled(header: str, spellings: str, with_unit: bool) -> bool:
+    words, known = _words(header), spellings.split()
+    if "".join(words) in known:
+        return True
+    stem = words[:-2] if words[-2:-1] == ["in"] else words[:-1]
+    return with_unit and _unit(header) is not None and "".join(stem) in known
+
+
+def find(headers: Sequence[str], role: str, source: str = "") -> Column | None:
+    """The column that has a role by its spelling."""
+    for spellings in _SPELLINGS[role]:
+        found = [i for i, header in enumerate(headers) if _spelled(header, spellings, role in ("time", "length"))]
+        if len(found) > 1 and source:
+            flag = {"time": "--times", "length": "--session-length", "event": "--codes"}.get(role, f"--{role}-column")
+            raise InputError(f"{source}: {listing(headers[i] for i in found)} could each be the {role}. Name one with {flag}.")
+        if found:
+            return Column(found[0], _unit(headers[found[0]]), spellings.startswith("irt"))
+    bare = [i for i, header in enumerate(headers) if role == "time" and _words(header) in (["seconds"], ["ms"], ["minutes"])]
+    return Column(bare[0], _unit(headers[bare[0]])) if bare else None
+
+
+def roles(headers: Sequence[str], named: Mapping[str, str | None], source: str) -> dict[str, Column]:
+    """The columns with a role: those that flags name, and then the rest by their spelling."""
+    found, spelled = {}, [plain(header) for header in headers]
+    for role, name in named.items():
+        if name is not None:
+            if spelled.count(plain(name)) != 1:
+                raise InputError(f"{source} has no single column '{name}'. Its columns are {listing(headers, 30)}.")
+            position = spelled.index(plain(name))
+            found[role] = (find([headers[position]], role) or Column(0, _unit(headers[position])))._replace(position=position)
+    taken = {column.position for column in found.values()}
+    rest = ["" if position in taken else header for position, header in enumerate(headers)]
+    return {role: column for role in _SPELLINGS if (column := found.get(role) or find(rest, role, source))}

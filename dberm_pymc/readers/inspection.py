@@ -1,0 +1,111 @@
+"""What a raw file holds, and the flags that would read it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from dberm_pymc.files import PathLike
+from dberm_pymc.parameters import Floats
+from dberm_pymc.readers.events import Events, Raw
+from dberm_pymc.readers.formats import head_of, read_source, rig_text
+from dberm_pymc.readers.medpc import Block, blocks, is_medpc
+from dberm_pymc.readers.options import Options
+from dberm_pymc.readers.packing import fitting_units, unpack, unpadded
+from dberm_pymc.readers.sheets import WORKBOOKS, checked
+from dberm_pymc.readers.text import read_utf8
+
+_MOST_CODES = 60
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Inspection:
+    """Tables of a file's sessions, arrays and codes, and likely flags with the likeliest first."""
+
+    tables: dict[str, pd.DataFrame]
+    suggestions: list[str]
+
+    def __repr__(self) -> str:
+        parts = [f"{title}\n{table.to_string(index=False, float_format='%.10g')}" for title, table in self.tables.items() if len(table)]
+        return "\n\n".join([*parts, "\n  ".join(["Flags to try", *self.suggestions])])
+
+
+class _Guess(NamedTuple):
+    flags: str
+    times: Floats
+    codes: Floats | None
+
+
+def inspect(path: PathLike, *, sheet: str | None = None) -> Inspection:
+    """List a file's sessions, arrays and codes with their counts and ranges, and suggest how to read it."""
+    file = checked(path)
+    raws = list(read_source(file, Options(sheet=sheet)))
+    rows = [{"subject": r.subject, "session": r.label, **r.columns, "header_duration_s": r.duration} for r in raws]
+    sessions = pd.DataFrame(rows).dropna(how="all", axis=1)
+    if file.suffix.lower() not in (*WORKBOOKS, ".nwb") and is_medpc(head_of(content := read_utf8(file))):
+        tables, suggestions = _inspect_medpc(blocks(rig_text(content), str(file)))
+        return Inspection({"Sessions": sessions, **tables}, suggestions)
+    return _inspect_events(raws, sessions)
+
+
+def _inspect_events(raws: Sequence[Raw], sessions: pd.DataFrame) -> Inspection:
+    events: list[Events] = [raw.decode() for raw in raws]
+    sessions["events"] = [len(one.times) for one in events]
+    sessions["last_s"] = [one.times.max(initial=0) for one in events]
+    coded = [one for one in events if one.codes is not None]
+    codes = _code_table(np.concatenate([e.times for e in coded]), np.concatenate([e.codes for e in coded])) if coded else pd.DataFrame()
+    flags = ["--response CODE"] * (len(codes) > 1) + ["--session-length SECONDS"] * any(e.length is None for e in events)
+    return Inspection({"Sessions": sessions, "Codes": codes}, [" ".join(flags) or "none are needed"])
+
+
+def _code_table(times: Floats, codes: np.ndarray) -> pd.DataFrame:
+    return pd.Series(times).groupby(codes).agg(count="size", first="min", last="max").rename_axis("code").reset_index()
+
+
+def _inspect_medpc(sessions: Sequence[Block]) -> tuple[dict[str, pd.DataFrame], list[str]]:
+    arrays = [{letter: unpadded(block.array(letter)) for letter in block.arrays} for block in sessions]
+    rows: list[dict[str, Any]] = [
+        {"session": number, "letter": letter, "values": len(values), "lowest": values.min(), "highest": values.max()}
+        for number, own in enumerate(arrays, 1)
+        for letter, values in sorted(own.items())
+        if len(values)
+    ]
+    table = pd.DataFrame(rows, columns=["session", "letter", "values", "lowest", "highest"])
+    summary = table.groupby("letter").agg(sessions=("session", "size"), fewest_values=("values", "min"), most_values=("values", "max"), lowest=("lowest", "min"), highest=("highest", "max"))
+    tables, suggestions = {"Variables and arrays, without zero padding": summary.reset_index()}, []
+    richest = max(range(len(sessions)), key=lambda index: sum(map(len, arrays[index].values())))
+    own, duration = arrays[richest], sessions[richest].duration
+    for guess in sorted(_guesses(own), key=lambda guess: (guess.codes is None, -len(guess.times)))[:4]:
+        span = guess.times.max() - (guess.times.min() if "ticks" in guess.flags else 0)
+        unit = max(fitting_units([span], [duration]), default=1.0)
+        lengths = [k for k, v in own.items() if len(v) == 1 and max(span, 0.5 * duration / unit) <= v[0] <= (duration + 2) / unit]
+        flags = guess.flags + " --response CODE" * (guess.codes is not None) + f" --unit {unit:g}" * (unit != 1)
+        suggestions.append(f"{flags} --session-length {lengths[0] if len(lengths) == 1 else 'SECONDS'}")
+        if guess.codes is not None and len(tables) == 1:
+            tables[f"Codes of session {richest + 1} under {guess.flags}"] = _code_table(guess.times * unit, guess.codes)
+    return tables, suggestions or ["No array rises like time stamps. For one of IRTs: --times LETTER --relative"]
+
+
+def _guesses(arrays: dict[str, Floats]) -> Iterator[_Guess]:
+    def few(codes: Floats) -> bool:
+        return 1 < len(np.unique(codes)) <= min(_MOST_CODES, len(codes) / 4)
+
+    def rises(times: Floats) -> bool:
+        return bool(np.all(np.diff(times) >= 0)) and len(np.unique(times)) > max(2, len(times) / 10)
+
+    for letter, values in arrays.items():
+        partners = [k for k, codes in arrays.items() if len(codes) == len(values) and few(codes) and not (codes % 1).any()]
+        if partners and rises(values):
+            yield _Guess(f"--times {letter} --codes {partners[0]}", values, arrays[partners[0]])
+            continue
+        packings = [("time.code", 1), *((p, base) for p in ("ticks+code", "code+time") for base in (10**4, 10**5, 10**6, 10**3))]
+        for packing, base in packings:
+            times, codes = unpack(values, packing, base)
+            if rises(times) and few(codes):
+                yield _Guess(f"--times {letter} --packing {packing}" + f" --base {base}" * (base > 1), times, codes)
+                break
+        else:
+            if rises(values):
+                yield _Guess(f"--times {letter}", values, None)

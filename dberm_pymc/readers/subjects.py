@@ -1,0 +1,76 @@
+"""The subjects table: groups and other columns, by subject or by subject and session."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dberm_pymc.errors import InputError, listing
+from dberm_pymc.files import PathLike
+from dberm_pymc.readers.events import Raw
+from dberm_pymc.readers.headers import find, plain, roles
+from dberm_pymc.readers.options import Options
+from dberm_pymc.readers.sheets import Sheet, open_sheet
+from dberm_pymc.readers.tidy import lengths_in_seconds, one_spelling
+
+
+def _header(sheet: Sheet, options: Options) -> int | None:
+    def names_subject(row: list[str]) -> object:
+        return sum(map(bool, row)) > 1 and (find(row, "subject") or plain(options.subject_column) in map(plain, row))
+
+    found = sheet.header_row(names_subject)
+    return sheet.header_row(lambda row: find(row, "subject")) if found is None else found
+
+
+def _rows(table: PathLike | pd.DataFrame, options: Options, notes: list[str]) -> tuple[str, dict[tuple[str, str], dict[str, Any]]]:
+    """Each row's columns and session length, by subject and session in lower case."""
+    sheet = open_sheet(table, None, lambda sheet: _header(sheet, options) is not None)
+    if (header := _header(sheet, options)) is None:
+        raise InputError(f"{sheet.source} has no column 'subject', which a subjects table needs.")
+    headers, body = sheet.top[header], sheet.body(header)
+    flags = {"subject": options.subject_column, "group": options.group_column, "length": options.length_name}
+    columns = roles(headers, {r: n for r, n in flags.items() if n and plain(n) in map(plain, headers)}, sheet.source)
+    if "session" in columns and not plain(headers[columns["session"].position]).startswith("session"):
+        del columns["session"]
+    keys = {columns[role].position for role in ("subject", "session", "length") if role in columns}
+    cells = {name: body[i] for i, name in enumerate(headers) if name and i not in keys and plain(name) != "group"}
+    cells |= {role: body[columns[role].position] for role in ("subject", "session", "group") if role in columns}
+    frame = pd.DataFrame({name: one_spelling(column, notes) for name, column in cells.items()}).astype(object).fillna("")
+    length = columns.get("length")
+    lengths = lengths_in_seconds(body[length.position], length, sheet.source) if length else np.full(len(body), np.nan)
+    rows: dict[tuple[str, str], dict[str, Any]] = {}
+    for line, row, seconds in zip(frame.index, frame.to_dict("records"), lengths, strict=True):
+        subject, session = row.pop("subject"), row.pop("session", "")
+        entry = {"subject": subject, "columns": row, "length": None if np.isnan(seconds) else float(seconds)}
+        if not subject or rows.setdefault((subject.casefold(), session.casefold()), entry) != entry:
+            problem = f"{subject} is listed again, with other values" if subject else "the subject is missing"
+            raise InputError(f"{sheet.source}, line {line}: {problem}.")
+    notes += sheet.notes
+    return sheet.source, rows
+
+
+def describe(raws: Sequence[Raw], options: Options, notes: list[str]) -> list[tuple[Raw, float | None]]:
+    """The sessions in the table's order, with its columns, and any session length that it gives."""
+    if options.subjects is None:
+        return [(raw, None) for raw in raws]
+    source, rows = _rows(options.subjects, options, notes)
+    place = {key: number for number, key in enumerate(rows)}
+
+    def key_of(raw: Raw) -> tuple[str, str] | None:
+        sessions = (raw.label.casefold(), raw.label.split(" ")[0], "")
+        return next((key for session in sessions if (key := (raw.subject.casefold(), session)) in rows), None)
+
+    keys = [key_of(raw) for raw in raws]
+    accounted = {*keys, *(key for key in rows for name in options.exclude if name.casefold().partition("@")[0] == key[0])}
+    unused = listing(dict.fromkeys(row["subject"] for key, row in rows.items() if key not in accounted), 30)
+    if unlisted := [raw.name if any(key[1] for key in rows) else raw.subject for raw, key in zip(raws, keys, strict=True) if key is None]:
+        others = f" It lists {unused}, which the data lack." if unused else ""
+        raise InputError(f"{source} has no row for {listing(dict.fromkeys(unlisted), 30)}.{others} Add them, or --exclude them.")
+    if unused:
+        notes.append(f"{source} lists {unused}, for which there are no data. They are not counted as non-responders.")
+    ordered = sorted(((place[key], raw, rows[key]) for raw, key in zip(raws, keys, strict=True) if key), key=lambda item: item[0])
+    if moved := [r.name for _, r, row in ordered if r.began is None and r.columns.get("group") not in (None, "", row["columns"].get("group", r.columns.get("group")))]:
+        notes.append(f"{source} gives {listing(moved)} another group than the data do; the table's is used.")
+    return [(replace(raw, columns=raw.columns | row["columns"]), row["length"]) for _, raw, row in ordered]

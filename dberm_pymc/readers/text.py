@@ -1,0 +1,15 @@
+"""Bytes to text."""
+
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from dberm_pymc.errors import InputError
+
+
+def read_utf8(path: Path) -> bytes:
+    """A text file's content as UTF-8, whichever of the encodings of Windows and spreadsheets it was saved in."""
+    found = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    if found is None:
+        raise InputError(f"{path} is not text, a workbook or an NWB file.")
+    return str(found).removeprefix("\ufeff").encode()

@@ -1,0 +1,101 @@
+"""Tables with one column a subject.
+
+Either the header holds the subjects' names, or the first column labels the rows: ``Subject``, any descriptive rows
+such as ``Group``, and then numbered rows such as ``Active 1``, ``Active 2``.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from dberm_pymc.errors import InputError, listing
+from dberm_pymc.readers.events import Events, Raw, to_seconds
+from dberm_pymc.readers.headers import find, plain
+from dberm_pymc.readers.numbers import MISSING, is_clock, numbers
+from dberm_pymc.readers.options import Options
+from dberm_pymc.readers.sheets import Sheet
+from dberm_pymc.readers.tidy import lengths_in_seconds
+
+_NUMBER = re.compile(r"[-+\u2212]?[\d.,:'\s\u00a0\u202f]*\d(e[-+]?\d+)?", re.I)
+_NUMBERED = re.compile(r"(.*?)[\s_#]*(\d*)")
+_COUNTERS = ("", "n", "no", "index", "response", "responsenumber", "press", "number", "row", "unnamed0")
+
+
+def _numeric(row: list[str]) -> bool:
+    return all(_NUMBER.fullmatch(cell) or cell.lower() in MISSING for cell in row if cell)
+
+
+def wide_header(sheet: Sheet) -> int | None:
+    """The row of the subjects' names."""
+    rows = [(number, row) for number, row in enumerate(sheet.top) if any(row)]
+    for (number, row), (_, below) in zip(rows, rows[1:], strict=False):
+        first = next(cell for cell in row if cell)
+        if find([first], "subject") and sum(map(bool, row)) > 1 and not any(find(row, role) for role in ("time", "group")):
+            return number
+        if any(below) and _numeric(below) and sum(map(bool, row)) >= sum(map(bool, below)):
+            return number if not _numeric(row) or all(cell.isdigit() for cell in row if cell) else None
+    return None
+
+
+def read_wide(sheet: Sheet, header: int, options: Options) -> Iterator[Raw]:
+    """One session for each named column."""
+    rows = sheet.rows()
+    table = pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype=object).replace("", None)
+    table = table.dropna(how="all").dropna(how="all", axis=1)
+    names, body = table.loc[header + 1], table.loc[header + 2 :]
+    facts, kinds = pd.DataFrame(columns=table.columns), pd.Series("", body.index)
+    if find([names.iloc[0] or ""], "subject"):
+        facts, kinds = _split_rows(table.drop(header + 1), header, sheet.source)
+        names, body = names.iloc[1:], table.loc[kinds.index]
+    elif plain(names.iloc[0] or "") in _COUNTERS and _counts_rows(body.iloc[:, 0]):
+        names = names.iloc[1:]
+    elif _numeric(names.dropna().tolist()) and not (options.subjects is not None or options.trust_unit):
+        raise InputError(f"{sheet.source}, line {header + 1}: the header holds only numbers. If they name subjects, list them with --subjects.")
+    for position, name in names.items():
+        if name is None:
+            raise InputError(f"{sheet.source}: column {position + 1} has values, but no subject on line {header + 1}.")
+        described = {str(label): value for label, value in facts[position].dropna().items()}
+        groups = [value for label, value in described.items() if plain(label) == "group" and value != "0"]
+        label = next((value for key, value in described.items() if find([key], "session")), "")
+        decode = partial(_events, body[position], kinds, facts[position], f"{sheet.source}, column {name}", options)
+        yield Raw(name, label, sheet.source, decode, {"group": groups[0]} if groups else {}, notes=sheet.notes)
+
+
+def _counts_rows(column: pd.Series) -> bool:
+    return any(column.tolist() == [str(n + first) for n in range(len(column))] for first in (0, 1))
+
+
+def _split_rows(table: pd.DataFrame, header: int, source: str) -> tuple[pd.DataFrame, pd.Series]:
+    """The descriptive rows by label, and for each row of times the name of its series."""
+    labels = table.iloc[:, 0].fillna("")
+    parts = labels.str.extract(f"^{_NUMBERED.pattern}$")
+    timed = ((parts[1] != "") | (labels == "")) & (table.index > header + 1)
+    for _, series in parts[timed & (labels != "")].groupby(0):
+        if not _counts_rows(series[1]):
+            raise InputError(
+                f"{source}: no column of times is recognised, and the rows from line {series.index[0]} are not numbered "
+                "as in a table with one column a subject. Name the column of times with --times."
+            )
+    if not timed.any():
+        raise InputError(f"{source}: no times are recognised among {listing(labels)}. Name their column with --times.")
+    return table[~timed].set_axis(labels[~timed]), parts[0][timed]
+
+
+def _events(cells: pd.Series, kinds: pd.Series, facts: pd.Series, source: str, options: Options) -> Events:
+    unit = 1.0 if is_clock(cells) else options.unit or 1.0
+    values, parts = pd.Series(numbers(cells, source), cells.index), []
+    for _, series in values.groupby(kinds, sort=False):
+        kept = series.iloc[: len(np.trim_zeros(series.fillna(0).to_numpy(), "b"))]
+        if kept.isna().any():
+            raise InputError(f"{source}, line {kept.isna().idxmax()}: the time is missing, though later ones follow.")
+        parts.append(pd.Series(to_seconds(kept.to_numpy(), unit, options.relative), kept.index))
+    times = pd.concat(parts)
+    labels = [str(label) for label in facts.index]
+    column, length = find(labels, "length"), None
+    if column and facts.iloc[column.position] is not None:
+        length = float(lengths_in_seconds(facts.iloc[[column.position]], column, source)[0])
+    codes = pd.Categorical(kinds[times.index], kinds.unique()) if options.response or kinds.nunique() > 1 else None
+    return Events(times.to_numpy(), codes, length, places=times.index.to_numpy(), place_name="line")

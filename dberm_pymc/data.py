@@ -202,6 +202,12 @@ class Data:
         table = table[first + [name for name in table if name not in first]]
         return table if any(s.label for s in self.sessions) else table.drop(columns="session")
 
+    def reinforcer_frame(self) -> pd.DataFrame:
+        """The table of reinforcer times that `read` takes."""
+        rows = [(s.subject, s.label, time) for s in self.sessions for time in s.reinforcers]
+        table = pd.DataFrame(rows, columns=["subject", "session", "time_s"])
+        return table if any(s.label for s in self.sessions) else table.drop(columns="session")
+
     def __repr__(self) -> str:
         subjects, groups = {s.subject for s in self.sessions}, dict.fromkeys(s.group for s in self.sessions)
         clock = f"clock tick {self.tick:.4g} s" if self.tick else "no clock tick of 1 ms or more"

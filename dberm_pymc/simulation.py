@@ -10,7 +10,7 @@ from dberm_pymc.errors import InputError, listing
 from dberm_pymc.likelihood.compiling import compiled, inner
 from dberm_pymc.likelihood.kernel import curves, spread
 from dberm_pymc.likelihood.lanes import WIDTH, splat, sum_of
-from dberm_pymc.parameters import ALPHA, B0, BETA, DELTA, GAMMA, NAMES, ORDERED, PARAMETERS, Floats, as_vector, check_names
+from dberm_pymc.parameters import ALPHA, B0, BETA, COUNT, DELTA, GAMMA, NAMES, ORDERED, PARAMETERS, Floats, as_vector, check_names
 
 type Seed = int | np.random.Generator | np.random.SeedSequence | None
 type Values = Mapping[str, float]
@@ -48,18 +48,20 @@ def paper_study(name: str) -> tuple[dict[str, Values], dict[str, Values]]:
 
 
 @inner
-def _draw_irt(theta: Floats, start: float, rng: np.random.Generator) -> float:
+def _irt(theta: Floats, start: float, choice: float, quantile: float) -> float:
+    """Eq. 2 from two uniform numbers: one picks the component, and the other the length."""
     now = curves(spread(theta, 0), splat(start))
-    within = rng.random() < sum_of(now.length / (1.0 + now.length)) / WIDTH
-    return theta[DELTA] - np.log1p(-rng.random()) * WIDTH / sum_of(now.w if within else now.b)
+    within = choice < sum_of(now.length / (1.0 + now.length)) / WIDTH
+    return theta[DELTA] - np.log1p(-quantile) * WIDTH / sum_of(now.w if within else now.b)
 
 
 @compiled
-def draw_irts(thetas: Floats, starts: Floats, rng: np.random.Generator) -> Floats:
-    """One IRT for each start time and row of parameters, from Eq. 2."""
-    irts = np.empty(len(starts))
-    for index in range(len(starts)):
-        irts[index] = _draw_irt(thetas[index], starts[index], rng)
+def irts_from_uniforms(rows: Floats) -> Floats:
+    """One IRT for each row of the nine parameters, a start time and two uniform numbers."""
+    irts = np.empty(len(rows))
+    for index in range(len(rows)):
+        row = rows[index]
+        irts[index] = _irt(row, row[COUNT], row[COUNT + 1], row[COUNT + 2])
     return irts
 
 
@@ -68,7 +70,7 @@ def _draw_times(theta: Floats, time: float, length: float, rng: np.random.Genera
     times = [0.0 for _ in range(0)]
     while time <= length and len(times) < MAX_SIMULATED:
         times.append(time)
-        time += _draw_irt(theta, time, rng)
+        time += _irt(theta, time, rng.random(), rng.random())
     return np.array(times)
 
 

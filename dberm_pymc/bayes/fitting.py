@@ -1,17 +1,16 @@
 """From data to a converged hierarchical fit."""
 
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from dberm_pymc.bayes.posterior import as_tree
-from dberm_pymc.bayes.priors import Choice
-from dberm_pymc.bayes.problem import Problem, pose
+from dberm_pymc.bayes.posing import Priors, pose_with
+from dberm_pymc.bayes.problem import Problem
 from dberm_pymc.bayes.record import Record
 from dberm_pymc.bayes.result import Fit
 from dberm_pymc.bayes.sampling import MAX_SWEEPS, sample
-from dberm_pymc.bayes.updating import updated_priors
 from dberm_pymc.data import Data
 from dberm_pymc.design import Formula
 from dberm_pymc.errors import InputError
@@ -20,18 +19,6 @@ from dberm_pymc.variants import Variant, parse_variant
 
 if TYPE_CHECKING:
     import pymc as pm
-
-type Priors = str | Mapping[str, Choice] | Fit
-
-
-def pose_with(data: Data, variant: str | Variant, *, priors: Priors = "flat", **options: Any) -> Problem:
-    """`pose`, also taking an earlier fit as the priors."""
-    if not isinstance(priors, Fit):
-        return pose(data, variant, priors=priors, **options)
-    parsed = parse_variant(variant)
-    stand_ins = {name: "weak" if name in priors.variant.free else "flat" for name in parsed.free}
-    problem = pose(data, parsed, priors=stand_ins, **options)
-    return replace(problem, priors=updated_priors(priors, problem))
 
 
 def fit(
@@ -75,16 +62,17 @@ def fit(
         Where to give up, in sweeps a chain. The fit then has ``converged == False`` and gives no verdicts.
     """
     seed, sampler = _check_run(seed, sampler or ("sweep" if model is None else "nutpie"), model, max_sweeps)
-    options = {"resolution": resolution, "formula": formula, "reference": reference, "contrasts": list(contrasts)}
+    named = [contrasts] if isinstance(contrasts, str) else list(contrasts)
+    options = {"resolution": resolution, "formula": formula, "reference": reference, "contrasts": named}
+    if variant is None and model is None:
+        variant = select(data, resolution=resolution)
     selection = variant if isinstance(variant, Selection) else None
-    if model is not None:
-        from dberm_pymc.bayes.model import problem_of
-
-        problem = problem_of(model, data, selection.best if selection else variant, {**options, "priors": priors != "flat"})  # type: ignore[arg-type]
+    chosen = variant.best if isinstance(variant, Selection) else variant
+    if model is None:
+        assert chosen is not None
+        problem = pose_with(data, chosen, priors=priors, **options)
     else:
-        selection = select(data, resolution=resolution) if variant is None else selection
-        tick = next(iter(selection.fits.values())).resolution if selection and resolution is None else resolution
-        problem = pose_with(data, selection.best if selection else variant, priors=priors, **options | {"resolution": tick})  # type: ignore[arg-type]
+        problem = _problem_in(model, data, chosen, priors != "flat" or any(options.values()) or resolution == 0)
     if selection and any(ml.data is not data or ml.resolution != problem.resolution for ml in selection.fits.values()):
         raise InputError("That selection was made on other data or at another resolution. Pass its .best instead.")
     options |= {"priors": priors if isinstance(priors, str) else None, "max_sweeps": max_sweeps}
@@ -98,6 +86,15 @@ def fit(
         idata, diagnostics, record = sample_nuts(problem, model, seed, max_sweeps, progress)
         record = replace(record, options=options)
     return Fit(problem, idata, diagnostics, record, selection, dict(selection.fits) if selection else {})
+
+
+def _problem_in(model: "pm.Model", data: Data, variant: str | Variant | None, has_options: bool) -> Problem:
+    from dberm_pymc.bayes.model import problem_of
+
+    problem = problem_of(model)
+    if problem.data is not data or (variant and parse_variant(variant) != problem.variant) or has_options:
+        raise InputError("With model=, pass the data that it was built from, and give all other options to build_model.")
+    return problem
 
 
 def _check_run(seed: int | None, sampler: str, model: object, max_sweeps: int) -> tuple[int, str]:

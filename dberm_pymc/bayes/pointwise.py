@@ -11,7 +11,7 @@ import numpy as np
 import xarray as xr
 from scipy.special import logsumexp
 
-from dberm_pymc.bayes.posterior import Posterior, individual_draws
+from dberm_pymc.bayes.posterior import Posterior, session_draws
 from dberm_pymc.bayes.problem import Problem
 from dberm_pymc.likelihood import kernel
 from dberm_pymc.likelihood.intervals import Intervals, as_table
@@ -35,8 +35,7 @@ def thinned(idata: xr.DataTree, draws: int) -> xr.Dataset:
 def log_likelihood_blocks(problem: Problem, posterior: Posterior, integrate: bool = True) -> Iterator[Floats]:
     """Blocks of the shape (chain, draw, interval) that together hold every interval, in the order of the data."""
     for s, spans in enumerate(problem.intervals):
-        own = {f"log_{name}": posterior[f"log_{name}"][:, :, s : s + 1] for name in problem.variant.free}
-        draws = individual_draws(problem, own)[:, :, 0]
+        draws = session_draws(problem, posterior, s)
         thetas, shortest, entry = draws.reshape(-1, draws.shape[-1]), -1, np.empty(0)
         if integrate and "delta" in problem.variant.free and len(spans.irts):
             shortest = int(np.where(spans.censored, np.inf, spans.duration).argmin())

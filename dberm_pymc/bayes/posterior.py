@@ -1,16 +1,14 @@
 """Draws under the names that the PyMC model gives them."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
+import xarray as xr
 
 from dberm_pymc.bayes.problem import Problem
-from dberm_pymc.bayes.sweep.target import LEVELS, Draws, Target, sd_slots
+from dberm_pymc.bayes.sweep.density import refresh
+from dberm_pymc.bayes.sweep.target import LEVELS, Draws, State, Target, sd_slots
 from dberm_pymc.parameters import NAMES, Floats
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 type Posterior = Mapping[str, Floats]
 
@@ -60,10 +58,26 @@ def name_draws(problem: Problem, target: Target, draws: Draws) -> dict[str, Floa
     return named
 
 
-def as_tree(problem: Problem, posterior: Posterior) -> "xr.DataTree":
-    """The draws and the observed intervals, for ArviZ."""
-    import xarray as xr
+def state_values(problem: Problem, target: Target, state: State) -> dict[str, Floats]:
+    """A copy of a chain's state, by variable."""
+    named = name_draws(problem, target, Draws(state.x.T, state.mu, state.sd, state.effect))
+    return {name: np.array(values) for name, values in named.items()}
 
+
+def set_state(problem: Problem, target: Target, state: State, values: Posterior) -> None:
+    """The reverse of `state_values`."""
+    for name, basis in problem.bases.items():
+        p = NAMES.index(name)
+        state.coef[p, : basis.shape[1]] = values[f"{'mu' if basis.shape[0] == basis.shape[1] else 'coef'}_{name}"]
+        state.x[:, p], state.mu[p] = values[f"log_{name}"], state.coef[p] @ target.basis[p]
+        state.sd[p, sd_slots(problem)] = np.hstack([values[f"{prefix}_{name}"] for prefix in problem.sigma_names])
+        for level in problem.design.random_effects:
+            state.effect[p, np.unique(target.unit[LEVELS[level]])] = values[f"{level}_{name}"]
+    refresh(target, state)
+
+
+def as_tree(problem: Problem, posterior: Posterior) -> xr.DataTree:
+    """The draws and the observed intervals, for ArviZ."""
     dims = dimensions(problem)
     values = {**posterior, **{name: np.exp(posterior[f"log_{name}"]) for name in problem.variant.free}}
     chains, draws = next(iter(posterior.values())).shape[:2]
@@ -74,11 +88,16 @@ def as_tree(problem: Problem, posterior: Posterior) -> "xr.DataTree":
 
 
 def individual_draws(problem: Problem, posterior: Posterior) -> Floats:
-    """The nine parameters in natural units, with the shape (chain, draw, session, parameter)."""
+    """The nine parameters in natural units, along a new last axis."""
     logs = np.stack([posterior[f"log_{name}"] for name in problem.variant.free], axis=-1)
     values = np.zeros((*logs.shape[:-1], len(NAMES)))
     values[..., problem.variant.indices] = np.exp(logs)
     return problem.variant.tie(values)
+
+
+def session_draws(problem: Problem, posterior: Posterior, session: int) -> Floats:
+    """`individual_draws` of one responding session."""
+    return individual_draws(problem, {f"log_{n}": posterior[f"log_{n}"][..., session] for n in problem.variant.free})
 
 
 def total_sd(problem: Problem, posterior: Posterior, name: str) -> Floats:

@@ -1,6 +1,6 @@
 """A finished hierarchical fit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
@@ -12,7 +12,7 @@ import xarray as xr
 from dberm_pymc.bayes import storage, tables
 from dberm_pymc.bayes.convergence import explain_failure, shortfall
 from dberm_pymc.bayes.pointwise import LOO_DRAWS, with_log_likelihood
-from dberm_pymc.bayes.posterior import Posterior, individual_draws
+from dberm_pymc.bayes.posterior import Posterior, individual_draws, session_draws
 from dberm_pymc.bayes.problem import Problem
 from dberm_pymc.bayes.record import Record
 from dberm_pymc.data import Data
@@ -21,7 +21,7 @@ from dberm_pymc.ml.bouts import Fitted
 from dberm_pymc.ml.fitting import MLFit, fit_ml
 from dberm_pymc.ml.selection import Selection
 from dberm_pymc.ml.two_stage import two_stage
-from dberm_pymc.parameters import Floats
+from dberm_pymc.parameters import COUNT, Floats
 from dberm_pymc.variants import Variant
 
 # NUTS diverges now and then on this posterior even when it agrees with the sweep; beyond this share it is not trusted.
@@ -95,17 +95,13 @@ class Fit(Fitted):
     @cached_property
     def estimates(self) -> Floats:
         """Posterior medians: one vector of the nine parameters for each responding session."""
-        medians = {name: np.median(draws, axis=(0, 1), keepdims=True) for name, draws in self._logs().items()}
-        return individual_draws(self.problem, medians)[0, 0]
+        logs = {f"log_{name}": self.posterior[f"log_{name}"] for name in self.variant.free}
+        return individual_draws(self.problem, {name: np.median(draws, axis=(0, 1)) for name, draws in logs.items()})
 
-    def parameter_draws(self, count: int) -> Floats:
-        """`count` evenly spaced draws of the shape of `estimates`."""
-        pooled = {name: draws.reshape(1, -1, draws.shape[2]) for name, draws in self._logs().items()}
-        chosen = {name: draws[:, np.linspace(0, draws.shape[1] - 1, count).astype(int)] for name, draws in pooled.items()}
-        return individual_draws(self.problem, chosen)[0]
-
-    def _logs(self) -> Mapping[str, Floats]:
-        return {f"log_{name}": self.posterior[f"log_{name}"] for name in self.variant.free}
+    def parameter_draws(self, count: int, session: int) -> Floats:
+        """`count` evenly spaced draws of one responding session's parameters."""
+        draws = session_draws(self.problem, self.posterior, session).reshape(-1, COUNT)
+        return draws[np.linspace(0, len(draws) - 1, count).astype(int)]
 
     def groups(self) -> pd.DataFrame:
         """Group medians, half-lives and multiplicative SDs with 95% intervals, as in ``groups.csv``."""

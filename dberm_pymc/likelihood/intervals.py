@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dberm_pymc.data import DECIMALS, Data, Session
+from dberm_pymc.data import DECIMALS, Data, Session, clock_tick
 from dberm_pymc.errors import InputError, listing
 from dberm_pymc.likelihood.kernel import CENSORED, DURATION, ENDED, KIND, PADDING, START
 from dberm_pymc.likelihood.lanes import WIDTH
@@ -83,6 +83,8 @@ def prepare(data: Data, variant: Variant, resolution: float | None) -> tuple[lis
             "Give the sessions' real length, or a variant without decay: berm, biexponential or poisson."
         )
     tick = data.tick if resolution is None else float(resolution)
+    if resolution is None:
+        _check_one_clock(data)
     if not 0 <= tick < np.inf:
         raise InputError(f"The resolution is {tick:g}; give the clock's tick in seconds, or 0.")
     intervals = [Intervals.of(session) for session in data.responding]
@@ -93,6 +95,16 @@ def prepare(data: Data, variant: Variant, resolution: float | None) -> tuple[lis
             "Give the clock's tick as --resolution, or remove doubled stamps with --debounce."
         )
     return intervals, tick
+
+
+def _check_one_clock(data: Data) -> None:
+    for session in data.responding:
+        irts = np.diff(session.times[:500]).round(DECIMALS)
+        if len(np.unique(irts)) >= 30 and (own := clock_tick(irts)) > 5 * max(data.tick, 0.002):
+            raise InputError(
+                f"{session.place} is on a clock of {own:g} s, and other sessions on one of {data.tick:g} s. "
+                f"Give the coarser as --resolution {own:g}, or analyse the rigs apart."
+            )
 
 
 def rough_estimate(spans: Intervals, resolution: float, session_length: float) -> Floats:

@@ -210,6 +210,18 @@ def evaluate(theta: Floats, table: Floats, r: float) -> Floats:
 
 
 @compiled
+def evaluate_columns(columns: Floats, r: float) -> Floats:
+    """`evaluate` for intervals with parameters of their own: nine rows of those, and then the table's, unpadded."""
+    count = columns.shape[1]
+    whole, out = np.empty((len(columns), count + -count % WIDTH)), np.empty((OUTPUTS, count + -count % WIDTH))
+    for row in range(len(columns)):
+        for column in range(whole.shape[1]):
+            whole[row, column] = columns[row, min(column, count - 1)]
+    pointwise(whole[:COUNT], whole[COUNT:], r, out)
+    return out[:, :count]
+
+
+@compiled
 def log_densities(thetas: Floats, table: Floats, r: float) -> Floats:
     """Each interval's log-density under each row of `thetas`."""
     rows, out = np.empty((OUTPUTS, table.shape[1])), np.empty((len(thetas), table.shape[1]))

@@ -25,9 +25,9 @@ class Fitted(ABC):
     def estimates(self) -> Floats:
         """One vector of the nine parameters for each responding session."""
 
-    def parameter_draws(self, count: int) -> Floats:
-        """Up to `count` plausible `estimates`, stacked along a first axis."""
-        return self.estimates[None][:count]
+    def parameter_draws(self, count: int, session: int) -> Floats:
+        """Up to `count` plausible parameter vectors for one responding session."""
+        return self.estimates[session][None][:count]
 
     def irts(self) -> pd.DataFrame:
         """Every modelled IRT with `p_within`, its probability of lying within a bout."""
@@ -54,8 +54,8 @@ class Fitted(ABC):
 
     def _classified(self) -> list[tuple[Session, pd.DataFrame]]:
         result = []
-        for session, thetas in zip(self.data.responding, self.parameter_draws(100).swapaxes(0, 1), strict=True):
-            spans = Intervals.of(session)
+        for index, session in enumerate(self.data.responding):
+            spans, thetas = Intervals.of(session), self.parameter_draws(100, index)
             start, irt = spans.start[~spans.censored], spans.irts
             within = sum(outputs(theta, start, irt, False, self.resolution)[WITHIN] for theta in thetas) / len(thetas)
             result.append((session, pd.DataFrame({"start_s": start, "irt_s": irt, "p_within": within})))

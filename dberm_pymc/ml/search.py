@@ -16,7 +16,7 @@ from dberm_pymc.likelihood.kernel import totals
 from dberm_pymc.ml import starts
 from dberm_pymc.ml.climb import Work, ascend, climb, make_work, objective
 from dberm_pymc.ml.space import Space, make_space, to_box, to_parameters
-from dberm_pymc.parameters import BETA, COUNT, GAMMA, L0, C, Floats
+from dberm_pymc.parameters import BETA, COUNT, DELTA, GAMMA, L0, C, Floats
 from dberm_pymc.variants import VARIANTS, Variant
 
 _ROUGH, _FINE = 1e-2, 1e-6
@@ -121,3 +121,12 @@ def _finish(space: Space, work: Work, z: Floats) -> Optimum:
     thetas = np.array([to_parameters(space, point) for point in (z, result.x)])
     values = np.nan_to_num(totals(thetas, space.table, space.resolution), nan=-np.inf)
     return Optimum(thetas[values.argmax()], float(values.max()))
+
+
+def refit(spans: Intervals, variant: Variant, resolution: float, length: float, start: Floats) -> Floats:
+    """The local optimum nearest to `start`."""
+    space = make_space(spans, variant, resolution, length)
+    z = to_box(space, start[None])
+    z[:, DELTA] = np.minimum(z[:, DELTA], max(1 - 0.5 * resolution / space.delta_limit, 0))
+    climb(space, make_work(space), z, False, _ROUGH, -np.inf)
+    return to_parameters(space, z[0])

@@ -96,7 +96,7 @@ def _guesses(arrays: dict[str, Floats]) -> Iterator[_Guess]:
         return bool(np.all(np.diff(times) >= 0)) and len(np.unique(times)) > max(2, len(times) / 10)
 
     for letter, values in arrays.items():
-        partners = [k for k, codes in arrays.items() if len(codes) == len(values) and few(codes) and not (codes % 1).any()]
+        partners = [k for k, codes in arrays.items() if k != letter and len(codes) == len(values) and few(codes) and not (codes % 1).any()]
         if partners and rises(values):
             yield _Guess(f"--times {letter} --codes {partners[0]}", values, arrays[partners[0]])
             continue

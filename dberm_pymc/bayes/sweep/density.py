@@ -88,3 +88,20 @@ def refresh(target: Target, state: State) -> None:
     for s in range(len(state.x)):
         possible = allowed(target, state.x, s)
         state.log_likelihood[s] = session_log_likelihood(target, state.theta, state.x, s) if possible else -np.inf
+
+
+@compiled
+def log_posterior(target: Target, state: State) -> float:
+    """Eq. A.8 at the state, up to a constant, from the pieces that the moves use."""
+    total, subjects = state.log_likelihood.sum(), len(target.first_condition) - 1
+    for p in range(COUNT):
+        for s in range(len(state.x) if target.free[p] else 0):
+            sd = state.sd[p, target.stratum[s]]
+            total -= np.log(sd) + 0.5 * (residual(target, state, s, p) / sd) ** 2
+        for unit in range(state.effect.shape[1]):
+            sd = state.sd[p, SUBJECT if unit < subjects else CONDITION]
+            total -= np.log(sd) + 0.5 * (state.effect[p, unit] / sd) ** 2 if sd > 0 else 0.0
+        for k in range(state.sd.shape[1]):
+            total += sd_log_prior(target, p, k, state.sd[p, k]) - np.log(state.sd[p, k]) if state.sd[p, k] > 0 else 0.0
+        total += coef_log_prior(target, state, p, 0, 0.0)
+    return total

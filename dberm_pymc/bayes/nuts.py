@@ -1,0 +1,55 @@
+"""Sample the PyMC model with nutpie: a cross-check of the sweep, and the way to sample an extended model."""
+
+import numpy as np
+import nutpie
+import pandas as pd
+import pymc as pm
+import xarray as xr
+
+from dberm_pymc.bayes.convergence import diagnose, reported, shortfall
+from dberm_pymc.bayes.model import model_of
+from dberm_pymc.bayes.posterior import as_tree, state_values
+from dberm_pymc.bayes.problem import Problem
+from dberm_pymc.bayes.record import Record
+from dberm_pymc.bayes.sampling import CHAINS
+from dberm_pymc.bayes.sweep.chain import start_chains
+
+_TUNE, _FIRST_DRAWS, _MOST_KEPT = 1000, 1500, 3000
+
+
+def sample_nuts(
+    problem: Problem, model: pm.Model | None, seed: int, max_draws: int, progress: bool
+) -> tuple[xr.DataTree, pd.DataFrame, Record]:
+    """nutpie cannot resume, so a run that has not converged is repeated at greater length, up to `max_draws`."""
+    sampled = model or model_of(problem)
+    added = [v.name for v in (*sampled.free_RVs, *sampled.deterministics) if v.name not in sampled.dberm_variables]
+    chain = start_chains(problem, [np.random.default_rng(seed)])[0]
+    values = state_values(problem, chain.target, chain.state)
+    start = {rv.name: values[rv.name] for rv in sampled.free_RVs if rv.name in values}
+    compiled = nutpie.compile_pymc_model(sampled, initial_points=start, freeze_model=False)
+    draws = min(_FIRST_DRAWS, max_draws)
+    while True:
+        options = {"tune": _TUNE, "chains": CHAINS, "seed": seed, "save_warmup": False, "target_accept": 0.9}
+        trace = nutpie.sample(compiled, draws=draws, progress_bar=progress, **options)
+        if trace.posterior.sizes["draw"] < draws:  # nutpie swallows Ctrl-C and returns what it has.
+            raise KeyboardInterrupt
+        thin = -(-draws // _MOST_KEPT)
+        kept = trace.isel(draw=slice(None, None, thin))
+        posterior = {str(name): values.to_numpy() for name, values in kept.posterior.data_vars.items()}
+        tables = [diagnose(*reported(problem, posterior)), *(_diagnose_added(name, posterior[name]) for name in added)]
+        diagnostics = pd.concat(tables, ignore_index=True)
+        short = shortfall(diagnostics).max()
+        if short <= 1 or draws >= max_draws:
+            break
+        draws = min(int(draws * np.clip(1.5 * short, 2, 6)), max_draws)
+    idata, renumbered = as_tree(problem, posterior), {"draw": np.arange(kept.posterior.sizes["draw"])}
+    idata["posterior"] = idata["posterior"].to_dataset().merge(kept.posterior.to_dataset()[added].assign_coords(renumbered), join="outer")
+    idata["sample_stats"] = kept.sample_stats.to_dataset()[["diverging", "energy"]].assign_coords(renumbered).drop_attrs()
+    divergences = int(kept.sample_stats["diverging"].sum())
+    return idata, diagnostics, Record("nutpie", seed, _TUNE + draws, thin, divergences, extended=model is not None)
+
+
+def _diagnose_added(name: str, draws: np.ndarray) -> pd.DataFrame:
+    columns = draws.reshape(*draws.shape[:2], -1).transpose(2, 0, 1).astype(float)
+    varying = np.flatnonzero(np.ptp(columns, axis=(1, 2)) > 0)
+    return diagnose([(name, str(index)) for index in varying], columns[varying]) if len(varying) else pd.DataFrame()

@@ -1,0 +1,1 @@
+"""Goodness of fit, calibrated by simulating and refitting whole sessions."""

@@ -1,0 +1,143 @@
+"""Judge each session's statistics against those of sessions simulated from its fit and refitted."""
+
+from dataclasses import dataclass, replace
+from html import escape
+
+import numpy as np
+import pandas as pd
+
+from dberm_pymc.checks.statistics import Statistics, bin_edges, measure
+from dberm_pymc.data import Session
+from dberm_pymc.errors import InputError, listing
+from dberm_pymc.likelihood.intervals import Intervals
+from dberm_pymc.ml.bouts import Fitted
+from dberm_pymc.ml.search import refit
+from dberm_pymc.parameters import Floats
+from dberm_pymc.simulation import draw_session
+from dberm_pymc.threads import parallel_map
+
+FEWEST_IRTS = 15
+LEVEL = 0.05
+# For each check, what a statistic above and below the simulated ones suggests; None where only above is misfit.
+MEANINGS: dict[str, tuple[str, str | None]] = {
+    "distribution": (
+        "The IRTs do not have the model's shape: there may be a third kind of pause, or timed rather than random ones.",
+        None,
+    ),
+    "dispersion": (
+        "Counts from minute to minute vary more than the model allows: responding may come in episodes longer than bouts.",
+        "Counts from minute to minute are steadier than the model allows: responding may be paced.",
+    ),
+    "autocorrelation": (
+        "Long IRTs follow long ones, and short follow short: the animal may drift between states that the model lacks.",
+        "Long and short IRTs alternate: bouts may have a fixed size, or one press may be recorded twice.",
+    ),
+    "rate": (
+        "The rate does not follow the fitted course: responding may warm up, stop abruptly or recover.",
+        None,
+    ),
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Checks:
+    """The outcome of the model checks.
+
+    Attributes
+    ----------
+    table
+        One row for each session and check: the `statistic`, its simulated median `expected`, and `p_value`.
+        About 5% of the rows of a true model fall below 0.05, so a single one means little.
+    overall
+        One row a check, for all sessions together. `p_adjusted` allows for the numbers of sessions and checks.
+    """
+
+    table: pd.DataFrame
+    overall: pd.DataFrame
+
+    @property
+    def passed(self) -> bool | None:
+        """Whether no check finds misfit; None if no session has enough IRTs to tell."""
+        return None if self.overall.empty else not self.overall["misfit"].any()
+
+    @property
+    def headline(self) -> str:
+        """The verdict in plain words."""
+        if self.passed is None:
+            return f"The model could not be checked: no session has {FEWEST_IRTS} IRTs."
+        checked = self.table["p_value"].notna().sum() // len(MEANINGS)
+        basis = f"allowing for {checked} sessions and {len(MEANINGS)} checks"
+        if self.passed:
+            return f"The checks found no misfit, {basis}."
+        failed = self.overall[self.overall["misfit"]]
+        return f"The model does not fully describe these data ({listing(failed['check'])}), {basis}. " + " ".join(failed["note"])
+
+    def __repr__(self) -> str:
+        return self.headline
+
+    def _repr_html_(self) -> str:
+        return f"<p>{escape(self.headline)}</p>{self.overall.to_html(index=False, float_format='%.3g')}"
+
+
+def check(fit: Fitted, *, simulations: int = 199, seed: int = 0) -> Checks:
+    """Check either kind of fit: the IRTs' distribution, the dispersion of counts, autocorrelation, and the rate.
+
+    Each session, real or simulated on the same clock, is first refitted from the fit's estimates. Without that,
+    real data would look better than simulated ones, for the estimates have been tuned to them.
+    """
+    if simulations < len(MEANINGS) / LEVEL:
+        raise InputError(f"With fewer than {len(MEANINGS) / LEVEL:.0f} simulations, no check could find misfit.")
+    jobs = zip(fit.data.responding, fit.estimates, np.random.default_rng(seed).spawn(len(fit.estimates)), strict=True)
+    results = parallel_map(lambda job: _simulate(fit, *job, simulations), jobs)
+    found = {session: values for session, values in zip(fit.data.responding, results, strict=True) if values is not None}
+    rows = [
+        {**session.key, "check": name, **_judge(name, found[session][:, i] if session in found else None)}
+        for session in fit.data.sessions
+        for i, name in enumerate(Statistics._fields)
+    ]
+    table = pd.DataFrame(rows)
+    overall = [_overall(name, np.array([v[:, i] for v in found.values()]), table) for i, name in enumerate(Statistics._fields) if found]
+    return Checks(table, pd.DataFrame(overall, columns=["check", "sessions_flagged", "p_adjusted", "misfit", "note"]))
+
+
+def _simulate(fit: Fitted, session: Session, theta: Floats, rng: np.random.Generator, count: int) -> Floats | None:
+    """Statistics with the real session in the first row; None if it, or what the fit simulates, is too sparse."""
+    spans, edges = Intervals.of(session), bin_edges(session.times[0], session.length)
+    if len(spans.irts) < FEWEST_IRTS:
+        return None
+    theta = refit(spans, fit.variant, fit.resolution, fit.data.longest, theta)
+    rows = [measure(spans, theta, edges)]
+    # Time spent after reinforcers is not modelled, so a simulated session is as much shorter.
+    end = session.times[0] + spans.duration.sum() if len(session.reinforcers) else session.length
+    edges = bin_edges(session.times[0], end) if end == session.length else np.linspace(edges[0], end, len(edges))
+    for _ in range(20 * count):
+        times = draw_session(theta, end, rng, first=session.times[0], resolution=fit.resolution)
+        if len(times) > FEWEST_IRTS:
+            spans = Intervals.of(replace(session, times=times.clip(max=end), length=end, reinforcers=np.empty(0)))
+            rows.append(measure(spans, refit(spans, fit.variant, fit.resolution, fit.data.longest, theta), edges))
+            if len(rows) > count:
+                return np.array(rows)
+    return None
+
+
+def _judge(name: str, values: Floats | None) -> dict[str, object]:
+    if values is None:
+        return {"statistic": np.nan, "expected": np.nan, "p_value": np.nan, "note": "Too few IRTs to check."}
+    above, below = (values >= values[0]).mean(), (values <= values[0]).mean()
+    high, low = MEANINGS[name]
+    p = above if low is None else min(1.0, 2 * min(above, below))
+    note = "As the model expects." if p > LEVEL else high if above < below else low
+    return {"statistic": values[0], "expected": np.median(values[1:]), "p_value": p, "note": note}
+
+
+def _overall(name: str, values: Floats, table: pd.DataFrame) -> dict[str, object]:
+    """Rank the real cohort's summed squared z among the simulated cohorts'; one gross misfit counts, as do many mild."""
+    values = values if name == "autocorrelation" else np.log(values + 1e-12)
+    scores = (values - np.median(values, axis=1, keepdims=True)) / (np.subtract(*np.quantile(values, [0.84, 0.16], axis=1, keepdims=True)) / 2 + 1e-12)
+    high, low = MEANINGS[name]
+    scores = scores.clip(0) if low is None else scores
+    totals = (scores**2).sum(axis=0)
+    p = min(1.0, len(MEANINGS) * (totals >= totals[0]).mean())
+    flagged = int((table["p_value"][table["check"] == name] <= LEVEL).sum())
+    note = "No more misfit than chance gives." if p > LEVEL else high if (scores[:, 0] ** 3).sum() > 0 else low
+    return {"check": name, "sessions_flagged": flagged, "p_adjusted": p, "misfit": p <= LEVEL, "note": note}

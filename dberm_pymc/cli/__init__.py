@@ -1,0 +1,40 @@
+"""The ``dberm`` command: parse, call, print. Each command imports what it needs only when it runs."""
+
+import os
+import sys
+
+import typer
+
+from dberm_pymc.cli import analysis, files, planning
+from dberm_pymc.errors import InputError
+
+BAD_INPUT = 2
+
+app = typer.Typer(
+    help="Bout analysis of operant responding in extinction (DBERM).",
+    epilog="Exit status: 0 done; 2 bad input; 3 results written, but the chains did not converge.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for _command in (analysis.fit, analysis.select, analysis.report, analysis.compare, files.inspect, files.convert):
+    app.command(no_args_is_help=True)(_command)
+app.command()(planning.simulate)
+app.command(no_args_is_help=True)(planning.power)
+
+
+def main() -> None:
+    """Run a command. Bad input and a failing disk end in a message, not a traceback."""
+    os.environ["MPLBACKEND"] = "agg"
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        app()
+    except InputError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
+
+
+def _fail(message: str) -> None:
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(BAD_INPUT)

@@ -1,0 +1,43 @@
+"""ArviZ's trace and rank plots of the group means."""
+
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from dberm_pymc.bayes.result import Fit
+from dberm_pymc.plots.style import BLUE, GREEN, ORANGE, PAGE_WIDTH, RED, literal, styled
+
+_MOST_PANELS, _COLUMNS = 18, 3
+
+
+def traces(fit: Fit) -> Figure:
+    """Each chain's path. The chains should overlap, without drifting. Of many cells, the first are drawn."""
+    return _draw("plot_trace", fit, visuals={"trace": {"width": 0.3}})
+
+
+def ranks(fit: Fit) -> Figure:
+    """How far each chain's ranks depart from uniform. The lines should stay near zero."""
+    return _draw("plot_rank", fit, method="envelope", thin=True)
+
+
+@styled
+def _draw(plot: str, fit: Fit, **options: Any) -> Figure:
+    import arviz_plots
+    import matplotlib.pyplot as plt
+
+    names = [f"mu_{name}" for name in fit.variant.free]
+    means = fit.idata.posterior.to_dataset()[names].isel(group=slice(_MOST_PANELS // len(names)))
+    means = means.assign_coords(group=[f"{i + 1}. {literal(str(label), 18)}" for i, label in enumerate(means["group"].values)])
+    rows = -(-len(names) * means.sizes["group"] // _COLUMNS)
+    collection = getattr(arviz_plots, plot)(
+        means,
+        backend="matplotlib",
+        col_wrap=_COLUMNS,
+        color=[BLUE, RED, GREEN, ORANGE],
+        figure_kwargs={"figsize": (PAGE_WIDTH, 0.3 + 1.35 * rows), "layout": "none"},
+        **options,
+    )
+    figure: Figure = collection.viz["figure"].item()
+    figure.subplots_adjust(0.09, 0.4 / (0.3 + 1.35 * rows), 0.98, 1 - 0.35 / (0.3 + 1.35 * rows), wspace=0.35, hspace=0.95)
+    plt.close(figure)
+    return figure

@@ -1,0 +1,142 @@
+"""One session beside its fit: the paper's Figs. 2 to 5, and the plots by which bouts are usually judged."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Protocol
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from dberm_pymc.checks.statistics import RATE_BINS, residuals
+from dberm_pymc.data import Session
+from dberm_pymc.errors import InputError, listing
+from dberm_pymc.likelihood.density import outputs, trajectories
+from dberm_pymc.likelihood.intervals import Intervals
+from dberm_pymc.likelihood.kernel import VALUE, WITHIN
+from dberm_pymc.ml.bouts import Fitted
+from dberm_pymc.parameters import DELTA, L0, OMEGA, C, Floats
+from dberm_pymc.plots.style import BLUE, GREEN, GREY, RED, literal, log_axis, styled
+from dberm_pymc.simulation import draw_session
+
+_SIMULATIONS = 400
+_QUARTILES = -np.log([0.75, 0.25])
+_DOTS = {"ls": "", "marker": "o", "mew": 0, "color": "black"}
+
+
+class SessionPlot(Protocol):
+    """Draws a session, given by its subject, as ``subject@session`` or by its index among the responding ones."""
+
+    def __call__(self, fit: Fitted, session: str | int = 0, ax: Axes | None = None) -> Axes: ...
+
+
+def _panel(draw: Callable[[Axes, Fitted, int], None]) -> SessionPlot:
+    @wraps(draw, assigned=("__name__", "__doc__"))
+    @styled
+    def plot(fit: Fitted, session: str | int = 0, ax: Axes | None = None) -> Axes:
+        if ax is None:
+            import matplotlib.pyplot as plt
+
+            ax = plt.subplots(figsize=(3.5, 2.6), layout="constrained")[1]
+        index = session if isinstance(session, int) else _find(fit, session)
+        draw(ax, fit, index)
+        ax.set_title(_title(fit, fit.data.responding[index]), y=1.0)
+        return ax
+
+    del plot.__wrapped__
+    return plot
+
+
+def _find(fit: Fitted, name: str) -> int:
+    found = [index for index, session in enumerate(fit.data.responding) if name in (session.subject, session.name)]
+    if len(found) != 1:
+        raise InputError(f"'{name}' is not one responding session. They are {listing(s.name for s in fit.data.responding)}.")
+    return found[0]
+
+
+def _title(fit: Fitted, session: Session) -> str:
+    several = sum(other.subject == session.subject for other in fit.data.sessions) > 1
+    day = f"day {session.columns['day']}" if "day" in session.columns else session.label
+    return literal(", ".join([session.subject, *[session.group] * ("group" in session.columns), *[day] * several]), 36)
+
+
+@_panel
+def irts(ax: Axes, fit: Fitted, index: int) -> None:
+    """IRTs over time, with the mean and interquartile range of each kind, c and the asymptote (Figs. 2 and 4)."""
+    session, theta = fit.data.responding[index], fit.estimates[index]
+    spans, times = Intervals.of(session), np.linspace(session.start, session.length, 200)
+    shown = np.maximum(spans.irts, fit.resolution / 2)
+    ax.plot(spans.start[~spans.censored] / 60, shown, ms=2.2 if len(shown) < 300 else 1.4, alpha=0.55, label="IRT", **_DOTS)
+    _, w, b = trajectories(theta, times).clip(1e-9)
+    for rates, colour, dashes, label in [(b, RED, "--", "between bouts"), (w, BLUE, "-", "within bouts")][: 1 + (theta[L0] > 0)]:
+        ax.fill_between(times / 60, *(theta[DELTA] + _QUARTILES[:, None] / rates), color=colour, alpha=0.18, lw=0)
+        ax.plot(times / 60, theta[DELTA] + 1 / rates, dashes, color=colour, label=label)
+    if theta[C] > 0:
+        ax.axvline(theta[C] / 60, color=GREEN, ls="-.", lw=0.9, label="c")
+    if theta[OMEGA] > 0:
+        ax.axhline(theta[DELTA] + 1 / theta[OMEGA], color=GREY, ls=":", label="asymptote")
+    limits = 0.5 * shown.min(initial=1.0), 3 * shown.max(initial=10.0)
+    ax.set(xlabel="Time (min)", ylabel="IRT (s)", xlim=(session.start / 60, max(session.length, 1) / 60), ylim=limits)
+    log_axis(ax, "y")
+
+
+@_panel
+def rate(ax: Axes, fit: Fitted, index: int) -> None:
+    """The rate in eight bins, with the mean and 95% band of sessions simulated from the fit (Figs. 3 and 5)."""
+    session, rng = fit.data.responding[index], np.random.default_rng(index)
+    edges = np.linspace(session.start, max(session.length, session.start + 1), RATE_BINS + 1)
+    middles, minutes = (edges[1:] + edges[:-1]) / 120, np.diff(edges) / 60
+    thetas = np.resize(fit.parameter_draws(_SIMULATIONS, index), (_SIMULATIONS, fit.estimates.shape[1]))
+    counts = [np.diff(np.searchsorted(draw_session(theta, session.length, rng, first=session.times[0]), edges)) for theta in thetas]
+    observed = np.histogram(session.times, edges)[0] / minutes
+    if len(session.reinforcers):
+        spans = Intervals.of(session)
+        modelled = np.interp(edges, np.append(spans.start, session.length), np.append(0, np.cumsum(spans.duration)))
+        observed = np.histogram(spans.start + spans.duration, edges)[0] / np.diff(modelled).clip(1) * 60
+    ax.fill_between(middles, *np.quantile(counts / minutes, [0.025, 0.975], axis=0), color=BLUE, alpha=0.2, lw=0, label="95% band")
+    ax.plot(middles, np.mean(counts, axis=0) / minutes, color=BLUE, label="predicted")
+    ax.plot(middles, observed, ms=3.5, label="observed", clip_on=False, **_DOTS)
+    ax.set(xlabel="Time (min)", ylabel="Responses / min", xlim=edges[[0, -1]] / 60, ylim=(0, None))
+
+
+@_panel
+def survivor(ax: Axes, fit: Fitted, index: int) -> None:
+    """The share of IRTs longer than each length, on a log scale. Bouts show as a bend."""
+    session, theta = fit.data.responding[index], fit.estimates[index]
+    spans = Intervals.of(session)
+    observed, starts = np.sort(spans.irts), spans.start[~spans.censored]
+    if len(observed):
+        lengths = np.linspace(0, 1, 80) ** 3 * max(observed[-1], 1.0)
+        starts = starts[:: -(-len(starts) // 200)]
+        # An IRT is seen only if it ends within the session.
+        start, length = np.meshgrid(starts, np.append(lengths, np.inf))
+        alive = np.exp(outputs(theta, start.ravel(), np.minimum(length, session.length - start).ravel(), True, 0.0)[VALUE])
+        seen = (alive.reshape(start.shape)[:-1] - alive[-len(starts) :]).mean(axis=1)
+        ax.plot(observed, 1 - np.arange(len(observed)) / len(observed), ms=2, label="observed", **_DOTS)
+        ax.plot(lengths, seen / max(seen[0], 1e-300), color=BLUE, label="fitted")
+    ax.set(xlabel="IRT (s)", ylabel="Share at least as long", ylim=(0.5 / max(len(observed), 1), 1.3))
+    log_axis(ax, "y")
+
+
+@_panel
+def cumulative(ax: Axes, fit: Fitted, index: int) -> None:
+    """The cumulative record, with each bout of two or more responses drawn heavy."""
+    session, theta = fit.data.responding[index], fit.estimates[index]
+    minutes, counts = session.times / 60, np.arange(1.0, len(session.times) + 1)
+    within = outputs(theta, session.times[:-1], np.diff(session.times), False, fit.resolution)[WITHIN] > 0.5
+    ax.step(np.r_[session.start / 60, minutes, session.length / 60], np.r_[0, counts, counts[-1]], where="post", color=GREY, lw=0.6, label="responses")
+
+    def segments(values: Floats) -> Floats:
+        return np.column_stack([values[:-1], values[1:], np.full(len(within), np.nan)])[within].ravel()
+
+    ax.plot(segments(minutes), segments(counts), color=RED, lw=1.8, solid_capstyle="butt", label="within a bout")
+    ax.set(xlabel="Time (min)", ylabel="Responses", xlim=(session.start / 60, max(session.length, 1) / 60), ylim=(0, None))
+
+
+@_panel
+def qq(ax: Axes, fit: Fitted, index: int) -> None:
+    """Time-rescaled IRTs against a unit exponential. They lie on the diagonal if the model holds."""
+    quantiles = np.sort(residuals(Intervals.of(fit.data.responding[index]), fit.estimates[index]))
+    expected = -np.log1p(-(np.arange(len(quantiles)) + 0.5) / len(quantiles))
+    ax.plot([0, expected.max(initial=1)], [0, expected.max(initial=1)], color=BLUE, label="model")
+    ax.plot(expected, -np.log1p(-quantiles.clip(max=1 - 1e-15)), ms=2, label="rescaled IRT", **_DOTS)
+    ax.set(xlabel="Expected", ylabel="Observed")

@@ -1,0 +1,1 @@
+"""Results as people read them: tables in the paper's units, prose, and the HTML report."""

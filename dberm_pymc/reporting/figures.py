@@ -1,0 +1,80 @@
+"""The report's figures: drawn once, embedded in the page, and written as files."""
+
+import warnings
+from base64 import b64encode
+from collections.abc import Iterable, Iterator
+from io import BytesIO
+from pathlib import Path
+from typing import NamedTuple
+
+from matplotlib.figure import Figure
+
+from dberm_pymc import plots
+from dberm_pymc.bayes.result import Fit
+from dberm_pymc.files import atomic
+from dberm_pymc.plots.style import styled
+
+_DPI = 170
+# Pages of one kind that the report embeds. The rest are only files.
+_MOST_EMBEDDED = 6
+
+CAPTIONS = {
+    "forest": ("Ratios", "Each ratio of medians with its 95% interval."),
+    "trajectories": ("The course of extinction", "Bout length and both rates for each group's median animal, with 95% bands."),
+    "shrinkage": ("Shrinkage", "Each session's estimates on their own, and pulled towards its group. Grey lines join the two. Extreme estimates are drawn at the edge."),
+    "irts": ("IRTs over time", "Each dot is an IRT. Lines are the fitted mean IRT within and between bouts, and bands their interquartile ranges."),
+    "rate": ("Response rate", "The rate in eight bins, against the mean and 95% band of sessions simulated from the fit."),
+    "survivor": ("Log-survivor plots", "A steep start is responding within bouts, and the shallow tail is the pauses between them."),
+    "cumulative": ("Cumulative records", "Heavy segments are IRTs that more probably lie within a bout than between two."),
+    "qq": ("Q-Q plots", "Time-rescaled IRTs. Points above the line at the right are pauses longer than the model expects."),
+    "prior_predictive": ("What the priors predict", "Animals drawn from the priors alone should cover the observed ones widely."),
+    "traces": ("Traces", "The four chains of each log group median should overlap, without drifting."),
+    "ranks": ("Ranks", "Each chain's ranks should stay near zero and mostly within the band."),
+}
+
+
+class Shown(NamedTuple):
+    """A kind of figure in the page: its first pages as PNG in base 64, and how many there are in all."""
+
+    title: str
+    caption: str
+    images: list[str]
+    pages: int
+
+
+def _kinds(fit: Fit, has_effects: bool) -> Iterator[tuple[str, Iterable[Figure]]]:
+    if has_effects:
+        yield "forest", [plots.forest(fit)]
+    yield "trajectories", [plots.trajectories(fit)]
+    if "w0" in fit.variant.free:
+        yield "shrinkage", [plots.shrinkage(fit)]
+    for name in ("irts", "rate", "survivor", "cumulative", "qq"):
+        yield name, plots.pages(getattr(plots, name), fit)
+    if not any(prior.centre is None or prior.flat_sigma for prior in fit.problem.priors.values()):
+        yield "prior_predictive", [plots.prior_predictive(fit)]
+    yield "traces", [plots.traces(fit)]
+    yield "ranks", [plots.ranks(fit)]
+
+
+@styled
+def draw_all(fit: Fit, has_effects: bool, folder: Path | None) -> dict[str, Shown]:
+    """Draw every figure that suits the fit. In `folder`, each is written as PNG, and all but the chains' as PDF too."""
+    shown = {}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        for name, figures in _kinds(fit, has_effects):
+            images = [_render(figure, folder, name + f"_{page}" * (page > 1)) for page, figure in enumerate(figures, 1)]
+            shown[name] = Shown(*CAPTIONS[name], [b64encode(image).decode() for image in images[:_MOST_EMBEDDED]], len(images))
+    return shown
+
+
+def _render(figure: Figure, folder: Path | None, stem: str) -> bytes:
+    figure.savefig(image := BytesIO(), format="png", dpi=_DPI, pil_kwargs={"compress_level": 3})
+    if folder is not None:
+        with atomic(folder / f"{stem}.png") as path:
+            path.write_bytes(image.getvalue())
+        if stem not in ("traces", "ranks"):
+            figure.set_layout_engine("none")
+            with atomic(folder / f"{stem}.pdf") as path:
+                figure.savefig(path, metadata={"CreationDate": None})
+    return image.getvalue()

@@ -1,0 +1,143 @@
+"""Tables as text, in the paper's units and to its two significant figures. The terminal and the page share them."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from dberm_pymc.data import Data
+from dberm_pymc.parameters import HALF_LIVES, NAMES, PARAMETERS
+
+if TYPE_CHECKING:
+    from dberm_pymc.bayes.result import Fit
+    from dberm_pymc.ml.selection import Selection
+
+ROWS = (*NAMES, *HALF_LIVES)
+NOT_ESTIMATED = "not estimated"
+_MOST_SIDE_BY_SIDE = 4
+
+
+def rounded(value: float, figures: int = 2) -> str:
+    """A number to so many significant figures, without an exponent where that is readable."""
+    if not np.isfinite(value) or value == 0:
+        return "" if np.isnan(value) else f"{value:g}"
+    short = float(f"{value:.{figures}g}")
+    power = int(np.floor(np.log10(abs(short))))
+    return f"{short:.{max(figures - 1 - power, 0)}f}" if -5 <= power < 6 else f"{short:.{figures - 1}e}"
+
+
+def interval(middle: float, lower: float, upper: float, ratio: bool = False) -> str:
+    """An estimate with its interval. A ratio gets more figures where two would round a limit to 1."""
+    figures = next((n for n in (2, 3) if not ratio or all(float(rounded(v, n) or 0) != 1 for v in (lower, upper))), 4)
+    return f"{rounded(middle, figures)} ({rounded(lower, figures)}\N{EN DASH}{rounded(upper, figures)})"
+
+
+def name_of(parameter: str) -> str:
+    """A row's name in words."""
+    if parameter in HALF_LIVES:
+        return f"half-life of {PARAMETERS[parameter.removeprefix('half_life_')].symbol}"
+    return f"{PARAMETERS[parameter].meaning}, {PARAMETERS[parameter].symbol}"
+
+
+def paper_unit(parameter: str) -> tuple[float, str]:
+    """What to multiply a value by, and the unit that gives."""
+    if parameter in HALF_LIVES:
+        return 1 / 60, "min"
+    return (1000.0, "10⁻³/s") if PARAMETERS[parameter].decay_of else (1.0, PARAMETERS[parameter].unit)
+
+
+def _fixed(fit: "Fit", parameter: str) -> str:
+    return f"{NOT_ESTIMATED} (as β)" if fit.variant.tied and HALF_LIVES.get(parameter, parameter) in ("gamma", "alpha") else NOT_ESTIMATED
+
+
+def _side_by_side(rows: Sequence[tuple[str, str, str]], heading: str) -> list[pd.DataFrame]:
+    table = pd.DataFrame(rows, columns=[heading, "cell", "text"])
+    wide = table.pivot_table("text", heading, "cell", aggfunc="first", sort=False).rename_axis(columns=None)
+    parts = (wide.iloc[:, first : first + _MOST_SIDE_BY_SIDE] for first in range(0, wide.shape[1], _MOST_SIDE_BY_SIDE))
+    return [part.reset_index(allow_duplicates=True) for part in parts]
+
+
+def medians(fit: "Fit", groups: pd.DataFrame) -> list[pd.DataFrame]:
+    """Tables 4 and 5, a few cells to a table. A dagger marks an interval that describes a bound."""
+    found, rows = groups.set_index(["parameter", "group"]).to_dict("index"), []
+    for parameter in ROWS:
+        scale, unit = paper_unit(parameter)
+        for cell in fit.problem.design.cells:
+            row = found.get((parameter, cell))
+            text = interval(*(scale * row[end] for end in ("median", "lower", "upper"))) if row else _fixed(fit, parameter)
+            rows.append((f"{name_of(parameter)} ({unit})", cell, text + " †" * bool(row and "bound" in row["note"])))
+    return _side_by_side(rows, "Median (95% interval)")
+
+
+def spreads(groups: pd.DataFrame, pooled: bool) -> list[pd.DataFrame]:
+    """The multiplicative SDs between subjects."""
+    rows = [
+        (name_of(r.parameter), "pooled" if pooled else r.group, interval(r.multiplicative_sd, r.multiplicative_sd_lower, r.multiplicative_sd_upper))
+        for r in groups.itertuples()
+        if r.parameter in NAMES
+    ]
+    return _side_by_side(rows, "Multiplicative SD")
+
+
+def verdict(credible: object) -> str:
+    """A verdict in words."""
+    return "no verdict" if pd.isna(credible) else "credible" if credible else "includes 1"
+
+
+def ratios(effects: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """For each term, its ratios with verdicts and notes."""
+    return {
+        str(term): pd.DataFrame(
+            [(name_of(r.parameter), interval(r.ratio, r.lower, r.upper, True), verdict(r.credible), r.note) for r in rows.itertuples()],
+            columns=["Parameter", "Ratio (95% interval)", "Verdict", "Note"],
+        )
+        for term, rows in effects.groupby("term", sort=False)
+    }
+
+
+def selection(chosen: "Selection") -> pd.DataFrame:
+    """Tables 2 and 3."""
+    formats = {"log_likelihood": "{:.1f}", "aicc": "{:.1f}", "delta": "{:.1f}", "weight": "{:.2f}"}
+    table = chosen.table.assign(**{name: chosen.table[name].map(form.format) for name, form in formats.items()})
+    table.loc[(table["variant"] == chosen.best) & (table["phase"] != "1"), "variant"] += "  (selected)"
+    return table.astype(str).replace("inf", "undefined").set_axis(["Phase", "Variant", "k", "n", "log ML", "AICc", "Δ", "Weight"], axis=1)
+
+
+def account(data: Data) -> pd.DataFrame:
+    """What was read, a session a row."""
+    table = data.summary().dropna(how="all", axis=1)
+    if len({session.subject for session in data.sessions}) == len(data.sessions):
+        table = table.drop(columns="session")
+    numbers = table.select_dtypes("float").map(lambda value: "" if np.isnan(value) else f"{float(f'{value:.7g}'):.10g}")
+    names = {name: name.removesuffix("_s").replace("_", " ").capitalize().replace("irt", "IRT") + " (s)" * name.endswith("_s") for name in table}
+    return table.assign(**numbers).astype(str).rename(columns=names)
+
+
+def totals(data: Data) -> pd.DataFrame:
+    """Sessions, non-responders, responses and latencies by group."""
+    by_group = data.summary().groupby("group", sort=False)
+    columns = {
+        "Sessions": by_group.size(),
+        "Without responses": by_group["responses"].agg(lambda counts: (counts == 0).sum()),
+        "Responses": by_group["responses"].sum(),
+        "Median responses": by_group["responses"].median().map("{:g}".format),
+        "Median first response (s)": by_group["first_response_s"].median().map(rounded),
+    }
+    if any(len(session.reinforcers) for session in data.sessions):
+        columns["Median post-reinforcement latency (s)"] = by_group["post_reinforcement_latency_s"].median().map(rounded)
+    return pd.DataFrame(columns).rename_axis("Group").reset_index().astype(str)
+
+
+def sensitivity(table: pd.DataFrame) -> pd.DataFrame:
+    """Each effect under flat and weak priors."""
+    rows = [
+        [row["term"], name_of(row["parameter"])]
+        + [
+            f"{interval(*(row[f'{end}_{kind}'] for end in ('ratio', 'lower', 'upper')), True)}, {verdict(row[f'credible_{kind}'])}"
+            for kind in ("flat", "weak")
+        ]
+        for row in table.to_dict("records")
+        if row["parameter"] in NAMES
+    ]
+    return pd.DataFrame(rows, columns=["Term", "Parameter", "Flat priors", "Weak priors"])

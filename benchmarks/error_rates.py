@@ -20,7 +20,9 @@ def show(title, results):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--null", type=int, default=200, help="null cohorts for each study; a quarter also get weak priors")
+    parser.add_argument(
+        "--null", type=int, default=200, help="null cohorts for each study; a quarter also get weak priors"
+    )
     parser.add_argument("--effects", type=int, default=40, help="cohorts with the paper's effects, for each study")
     parser.add_argument("--store", default="results/error_rates.jsonl")
     parser.add_argument("--scheduler")

@@ -31,7 +31,7 @@ _HOMES = {
 }
 _MODULES = ("plots", "probability")
 
-__all__ = [*_HOMES, *_MODULES]  # noqa: PLE0604
+__all__ = [*_HOMES, *_MODULES]
 
 
 def __getattr__(name: str) -> Any:

@@ -19,7 +19,29 @@ ONE_GROUP = "all"
 
 # Stamps are compared to the nanosecond, which removes the noise of unit conversions.
 DECIMALS = 9
-_TICKS = (60, 30, 10, 5, 2, 1, 0.6, 0.5, 0.25, 0.2, 0.1, 0.06, 0.05, 0.04, 0.025, 0.02, 0.01, 0.006, 0.005, 0.002, 0.001)
+_TICKS = (
+    60,
+    30,
+    10,
+    5,
+    2,
+    1,
+    0.6,
+    0.5,
+    0.25,
+    0.2,
+    0.1,
+    0.06,
+    0.05,
+    0.04,
+    0.025,
+    0.02,
+    0.01,
+    0.006,
+    0.005,
+    0.002,
+    0.001,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,8 +122,7 @@ def first_bad_time(times: Floats, length: float) -> tuple[int, str] | None:
         return index, f"the time is {time:.10g} s. Times count from the start of the session, so from 0 up."
     if time > length:
         return index, (
-            f"the time {time:.10g} s is past the session's end at {length:.10g} s. "
-            "Check the session length and --unit."
+            f"the time {time:.10g} s is past the session's end at {length:.10g} s. Check the session length and --unit."
         )
     return index, (
         f"time falls from {times[index - 1]:.10g} s to {time:.10g} s. If a new session starts here, add a session "

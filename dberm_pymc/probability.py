@@ -122,7 +122,7 @@ def contingency(reinforced: int, responses: int, free: int, no_responses: int) -
 
 
 def control_limits(rate: float, sigmas: float = 3.0) -> tuple[float, float]:
-    """The limits of a Poisson control chart for an expected count: rate plus and minus sigmas x sqrt(rate), from 0 up."""
+    """A Poisson control chart's limits for an expected count: rate plus and minus sigmas x sqrt(rate), from 0 up."""
     if not (rate >= 0 and sigmas > 0):
         raise InputError("The rate must be 0 or more, and sigmas above 0.")
     return max(rate - sigmas * sqrt(rate), 0.0), rate + sigmas * sqrt(rate)

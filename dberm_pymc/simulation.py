@@ -10,7 +10,20 @@ from dberm_pymc.errors import InputError, listing
 from dberm_pymc.likelihood.compiling import compiled, inner
 from dberm_pymc.likelihood.kernel import curves, spread
 from dberm_pymc.likelihood.lanes import WIDTH, splat, sum_of
-from dberm_pymc.parameters import ALPHA, B0, BETA, COUNT, DELTA, GAMMA, NAMES, ORDERED, PARAMETERS, Floats, as_vector, check_names
+from dberm_pymc.parameters import (
+    ALPHA,
+    B0,
+    BETA,
+    COUNT,
+    DELTA,
+    GAMMA,
+    NAMES,
+    ORDERED,
+    PARAMETERS,
+    Floats,
+    as_vector,
+    check_names,
+)
 
 type Seed = int | np.random.Generator | np.random.SeedSequence | None
 type Values = Mapping[str, float]
@@ -177,6 +190,6 @@ def population(
 
 
 def _by_group(values: Mapping[str, object], groups: Sequence[str]) -> dict[str, Values]:
-    nested = {group: inner for group, inner in values.items() if isinstance(inner, Mapping)}
+    nested: dict[str, Values] = {group: inner for group, inner in values.items() if isinstance(inner, Mapping)}
     flat = {name: float(value) for name, value in values.items() if isinstance(value, int | float | np.number)}
     return nested or dict.fromkeys(groups, flat)

@@ -60,5 +60,7 @@ def _check_comparable(named: Sequence[tuple[str, Fit]]) -> None:
                 "so their densities cannot be compared. Fit both at one resolution."
             )
         mine, theirs = fit.problem.intervals, first.problem.intervals
-        if len(mine) != len(theirs) or not all(np.array_equal(a.table, b.table) for a, b in zip(mine, theirs, strict=True)):
+        if len(mine) != len(theirs) or not all(
+            np.array_equal(a.table, b.table) for a, b in zip(mine, theirs, strict=True)
+        ):
             raise InputError(f"Fits {first_name} and {name} are of different data, and cannot be compared.")

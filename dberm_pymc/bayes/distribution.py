@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pytensor.tensor as pt
 from pymc.distributions.dist_math import check_parameters
 from pymc.distributions.distribution import Continuous, SymbolicRandomVariable
@@ -27,7 +28,11 @@ class DBERMRV(SymbolicRandomVariable):
     @classmethod
     def rv_op(cls, *inputs: Any, size: Any = None, rng: Any = None) -> Any:
         """Draw, as a graph."""
-        tensors, rng, size = [pt.as_tensor(value) for value in inputs], normalize_rng_param(rng), normalize_size_param(size)
+        tensors, rng, size = (
+            [pt.as_tensor(value) for value in inputs],
+            normalize_rng_param(rng),
+            normalize_size_param(size),
+        )
         if rv_size_is_none(size):
             size = implicit_size_from_params(*tensors, ndims_params=cls.ndims_params)
         next_rng, uniforms = uniform(size=(3, *size), rng=rng, return_next_rng=True)
@@ -67,7 +72,8 @@ class DBERM(Continuous):
     def dist(cls, *, start: Any = 0.0, censored: Any = False, resolution: Any = 0.0, **kwargs: Any) -> Any:
         """An unnamed variable."""
         check_names({key: None for key in kwargs if key not in ("shape", "size", "rng", "return_next_rng")})
-        values = [*(kwargs.pop(name, 0.0) for name in NAMES), start, censored, resolution]
+        censored = np.asarray(censored) if isinstance(censored, list | tuple) else censored
+        values = [*(kwargs.pop(name, 0.0) for name in NAMES), start, censored * 1.0, resolution]
         return super().dist([pt.as_tensor(value).astype("float64") for value in values], **kwargs)
 
     def support_point(rv: Any, size: Any, *inputs: Any) -> Any:
@@ -80,4 +86,6 @@ class DBERM(Continuous):
         columns = pt.broadcast_arrays(*parameters, start, value, censored)
         flat, _ = LogDensity()(pt.stack([column.ravel() for column in columns]), resolution.ravel()[0])
         result = flat.reshape(columns[0].shape, ndim=columns[0].ndim)
-        return check_parameters(result, *(p >= 0 for p in parameters), parameters[B0] > 0, msg="parameters >= 0, b0 > 0")
+        return check_parameters(
+            result, *(p >= 0 for p in parameters), parameters[B0] > 0, msg="parameters >= 0, b0 > 0"
+        )

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from dberm_pymc.bayes.posterior import as_tree
 from dberm_pymc.bayes.posing import Priors, pose_with
+from dberm_pymc.bayes.posterior import as_tree
 from dberm_pymc.bayes.problem import Problem
 from dberm_pymc.bayes.record import Record
 from dberm_pymc.bayes.result import Fit
@@ -93,7 +93,9 @@ def _problem_in(model: "pm.Model", data: Data, variant: str | Variant | None, ha
 
     problem = problem_of(model)
     if problem.data is not data or (variant and parse_variant(variant) != problem.variant) or has_options:
-        raise InputError("With model=, pass the data that it was built from, and give all other options to build_model.")
+        raise InputError(
+            "With model=, pass the data that it was built from, and give all other options to build_model."
+        )
     return problem
 
 

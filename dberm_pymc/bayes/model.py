@@ -1,6 +1,6 @@
 """Eq. A.8 as a PyMC model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from pymc.distributions.continuous import TruncatedNormalRV
 
 from dberm_pymc.bayes.distribution import DBERM
 from dberm_pymc.bayes.posing import Priors, pose_with
-from dberm_pymc.bayes.posterior import coordinates, dimensions
+from dberm_pymc.bayes.posterior import INTERVAL_KEYS, constants, coordinates, dimensions
 from dberm_pymc.bayes.problem import Problem
 from dberm_pymc.data import Data
 from dberm_pymc.design import Formula
@@ -57,59 +57,49 @@ def build_model(
 
 def model_of(problem: Problem) -> pm.Model:
     """The model of a problem. Data are shared variables, so that another data set needs no new compiling."""
-    owner = np.repeat(np.arange(len(problem.intervals)), [len(spans) for spans in problem.intervals])
-    with pm.Model(coords=coordinates(problem) | {"interval": np.arange(len(owner))}) as model:
-        logs: dict[str, Any] = {}
-        cell = pm.Data("cell", problem.design.modelled(problem.design.cell))
-        units = {level: pm.Data(f"{level}_index", index) for level, index in problem.design.random_effects.items()}
+    given, dims = constants(problem), dimensions(problem)
+    with pm.Model(coords=coordinates(problem)) as model:
+        for key, value in given.items():
+            pm.Data(key, value, dims="interval" if key in INTERVAL_KEYS else None)
+        values = {}
         for name in (name for name in _ORDER if name in problem.variant.free):
-            logs[name] = _hierarchy(problem, name, cell, units, logs)
-        index, dims = pm.Data("owner", owner, dims="interval"), dimensions(problem)
-        values = {name: pm.Deterministic(name, pt.exp(log), dims=dims[name])[index] for name, log in logs.items()}
+            natural = pm.Deterministic(name, pt.exp(_hierarchy(model, problem, name)), dims=dims[name])
+            values[name] = natural[model["owner"]]
         if problem.variant.tied:
             values["gamma"] = values["alpha"] = values["beta"]
-        start, duration, censored = (
-            pm.Data(key, np.concatenate([getattr(spans, key) for spans in problem.intervals]).astype(float), dims="interval")
-            for key in ("start", "duration", "censored")
-        )
-        tick = pm.Data("resolution", problem.resolution)
-        DBERM("irt", start=start, censored=censored, resolution=tick, **values, observed=duration, dims="interval")
+        values |= {key: model[key] for key in ("start", "censored", "resolution")}
+        DBERM("irt", **values, observed=model["duration"], dims="interval")
     model.dberm_problem, model.dberm_variables = problem, dict(model.named_vars)
     return model
 
 
-def _hierarchy(
-    problem: Problem, name: str, cell: Any, units: Mapping[str, Any], logs: Mapping[str, Any]
-) -> Any:
-    prior, dims = problem.priors[name], dimensions(problem)
-
-    def options(key: str) -> dict[str, Any]:
-        return {"name": key, "dims": dims[key] or None}
-
-    lower, upper = prior.sigma_bounds
-    sigmas = [pm.Uniform(lower=lower, upper=upper, **options(f"{prefix}_{name}")) for prefix in problem.sigma_names]
-    coef, mu = _means(problem, name, options)
+def _hierarchy(model: pm.Model, problem: Problem, name: str) -> Any:
+    """One parameter's SDs, means, random effects and individual log values."""
+    prior, dims, cell = problem.priors[name], dimensions(problem), model["cell"]
+    keys = [f"{prefix}_{name}" for prefix in problem.sigma_names]
+    sigmas = [pm.Uniform(key, *prior.sigma_bounds, dims=dims[key] or None) for key in keys]
+    coef, mu = _means(model, problem, name)
     if not prior.flat:
         pm.Potential(f"prior_{name}", _log_prior(problem, name, coef, sigmas))
     mean = mu[cell]
-    for (level, index), sigma in zip(units.items(), sigmas[1:], strict=True):
-        mean += pm.Normal(mu=0, sigma=sigma, **options(f"{level}_{name}"))[index]
-    lower, upper = prior.bounds[0], pm.Data(f"upper_{name}", problem.upper_bounds(name))
-    lower = pt.maximum(lower, logs[_ABOVE[name]]) if name in _ABOVE else lower
-    upper = pt.minimum(upper, logs[_BELOW[name]]) if name in _BELOW else upper
+    for level, sigma in zip(problem.design.random_effects, sigmas[1:], strict=True):
+        mean += pm.Normal(f"{level}_{name}", 0, sigma, dims=level)[model[f"{level}_index"]]
+    lower, upper = prior.bounds[0], model[f"upper_{name}"]
+    lower = pt.maximum(lower, model[f"log_{_ABOVE[name]}"]) if name in _ABOVE else lower
+    upper = pt.minimum(upper, model[f"log_{_BELOW[name]}"]) if name in _BELOW else upper
     sigma = sigmas[0][cell] if problem.design.independent_groups else sigmas[0]
-    return BoundedNormal(mu=mean, sigma=sigma, lower=lower, upper=upper, **options(f"log_{name}"))
+    return BoundedNormal(f"log_{name}", mu=mean, sigma=sigma, lower=lower, upper=upper, dims=dims[name])
 
 
-def _means(problem: Problem, name: str, options: Any) -> tuple[Any, Any]:
+def _means(model: pm.Model, problem: Problem, name: str) -> tuple[Any, Any]:
     """The coefficients and the cell means, which are one and the same when every cell is free."""
-    basis, bounds = problem.bases[name], pm.Data(f"bounds_{name}", np.array(problem.priors[name].mu_bounds))
-    if basis.shape[0] == basis.shape[1]:
-        mu = pm.Uniform(lower=bounds[0], upper=bounds[1], **options(f"mu_{name}"))
+    (cells, columns), bounds = problem.bases[name].shape, model[f"bounds_{name}"]
+    if cells == columns:
+        mu = pm.Uniform(f"mu_{name}", bounds[0], bounds[1], dims="group")
         return mu, mu
-    pm.modelcontext(None).add_coord(f"column_{name}", np.arange(basis.shape[1]))
-    coef = pm.Flat(**options(f"coef_{name}"))
-    mu = pm.Deterministic(f"mu_{name}", pm.Data(f"basis_{name}", basis) @ coef, dims="group")
+    model.add_coord(f"column_{name}", length=columns)
+    coef = pm.Flat(f"coef_{name}", dims=f"column_{name}")
+    mu = pm.Deterministic(f"mu_{name}", model[f"basis_{name}"] @ coef, dims="group")
     pm.Potential(f"bounded_{name}", pt.switch(pt.all((bounds[0] <= mu) & (mu <= bounds[1])), 0.0, -np.inf))
     return coef, mu
 

@@ -1,10 +1,14 @@
 """Sample the PyMC model with nutpie: a cross-check of the sweep, and the way to sample an extended model."""
 
+from typing import Any
+
 import numpy as np
 import nutpie
 import pandas as pd
 import pymc as pm
 import xarray as xr
+from pymc.logprob.transforms import Transform
+from pymc.model.transform.conditioning import change_value_transforms
 
 from dberm_pymc.bayes.convergence import diagnose, reported, shortfall
 from dberm_pymc.bayes.model import model_of
@@ -17,6 +21,38 @@ from dberm_pymc.bayes.sweep.chain import start_chains
 _TUNE, _FIRST_DRAWS, _MOST_KEPT = 1000, 1500, 3000
 
 
+class _Quantile(Transform):
+    """Non-centring within bounds: a value becomes the normal score of its quantile in its truncated group density."""
+
+    name, ndim_supp = "quantile", 0
+
+    def _parts(self, inputs: tuple[Any, ...]) -> tuple[Any, Any, Any, Any]:
+        mu, sigma, lower, upper = inputs[-4:]
+        below = pm.math.invprobit((lower - mu) / sigma)
+        return mu, sigma, below, pm.math.invprobit((upper - mu) / sigma) - below
+
+    def forward(self, value: Any, *inputs: Any) -> Any:
+        mu, sigma, below, mass = self._parts(inputs)
+        # Only starting points come this way, and one far in a tail would be infinite.
+        return pm.math.probit((pm.math.invprobit((value - mu) / sigma) - below) / mass).clip(-3, 3)
+
+    def backward(self, value: Any, *inputs: Any) -> Any:
+        mu, sigma, below, mass = self._parts(inputs)
+        return mu + sigma * pm.math.probit(below + mass * pm.math.invprobit(value))
+
+    def log_jac_det(self, value: Any, *inputs: Any) -> Any:
+        mu, sigma, _, mass = self._parts(inputs)
+        return pm.math.log(sigma * mass) + (((self.backward(value, *inputs) - mu) / sigma) ** 2 - value**2) / 2
+
+
+def _non_centred(model: pm.Model, problem: Problem) -> pm.Model:
+    """The same model in coordinates that spare NUTS the funnels of the weakly identified parameters."""
+    weak = {"gamma", "alpha", "omega", "c", *["beta"] * ("c" in problem.variant.free)} & set(problem.variant.free)
+    return (
+        change_value_transforms(model, {model[f"log_{name}"]: _Quantile() for name in sorted(weak)}) if weak else model
+    )
+
+
 def sample_nuts(
     problem: Problem, model: pm.Model | None, seed: int, max_draws: int, progress: bool
 ) -> tuple[xr.DataTree, pd.DataFrame, Record]:
@@ -26,7 +62,7 @@ def sample_nuts(
     chain = start_chains(problem, [np.random.default_rng(seed)])[0]
     values = state_values(problem, chain.target, chain.state)
     start = {rv.name: values[rv.name] for rv in sampled.free_RVs if rv.name in values}
-    compiled = nutpie.compile_pymc_model(sampled, initial_points=start, freeze_model=False)
+    compiled = nutpie.compile_pymc_model(_non_centred(sampled, problem), initial_points=start, freeze_model=False)
     draws = min(_FIRST_DRAWS, max_draws)
     while True:
         options = {"tune": _TUNE, "chains": CHAINS, "seed": seed, "save_warmup": False, "target_accept": 0.9}
@@ -43,8 +79,14 @@ def sample_nuts(
             break
         draws = min(int(draws * np.clip(1.5 * short, 2, 6)), max_draws)
     idata, renumbered = as_tree(problem, posterior), {"draw": np.arange(kept.posterior.sizes["draw"])}
-    idata["posterior"] = idata["posterior"].to_dataset().merge(kept.posterior.to_dataset()[added].assign_coords(renumbered), join="outer")
-    idata["sample_stats"] = kept.sample_stats.to_dataset()[["diverging", "energy"]].assign_coords(renumbered).drop_attrs()
+    idata["posterior"] = (
+        idata["posterior"]
+        .to_dataset()
+        .merge(kept.posterior.to_dataset()[added].assign_coords(renumbered), join="outer")
+    )
+    idata["sample_stats"] = (
+        kept.sample_stats.to_dataset()[["diverging", "energy"]].assign_coords(renumbered).drop_attrs()
+    )
     divergences = int(kept.sample_stats["diverging"].sum())
     return idata, diagnostics, Record("nutpie", seed, _TUNE + draws, thin, divergences, extended=model is not None)
 

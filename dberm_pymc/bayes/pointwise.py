@@ -59,31 +59,36 @@ def _delta_prior(problem: Problem, posterior: Posterior, s: int) -> tuple[Floats
     return mean.ravel(), (sd[..., cell] if design.independent_groups else sd).ravel()
 
 
-def _without_delta(problem: Problem, spans: Intervals, left_out: int, thetas: Floats, mean: Floats, sd: Floats) -> Floats:
-    others, r = spans.subset(np.arange(len(spans)) != left_out), problem.resolution
-    floor, ceiling = problem.priors["delta"].bounds
+def _without_delta(
+    problem: Problem, spans: Intervals, left_out: int, thetas: Floats, mean: Floats, sd: Floats
+) -> Floats:
+    """The log of the ratio of two integrals over log delta, of its group density times each of two likelihoods."""
 
-    def evidence(part: Intervals) -> Floats:
-        """log of the integral over log delta of the likelihood times delta's group density."""
-        limit = min(part.delta_limit(r), np.exp(ceiling))
-        # The likelihood climbs with delta at about this rate, up to the limit; pieces follow that scale.
-        rate = max(kernel.evaluate(np.median(thetas, axis=0) * (np.arange(thetas.shape[1]) != DELTA), part.table, r)[DELTA].sum(), 1e-9)
-        cuts = np.log(np.maximum(limit - np.array([np.inf, 2 * r + _DEPTH / rate, 2 * r, 0.0]), np.exp(floor)))
-        low = np.maximum(np.minimum(mean, cuts[-2]) - _REACH * sd, floor)
-        edges = np.clip(cuts, low[:, None], np.clip(mean + _REACH * sd, low, None)[:, None])
-        middle = np.clip(mean, edges[:, 0], edges[:, -1])
-        edges = np.sort(np.column_stack([edges, middle]), axis=1)
-        half = np.diff(edges, axis=1)[..., None] / 2
-        nodes = (edges[:, :-1, None] + half * (1 + _NODES)).reshape(len(thetas), -1)
-        weights = (half * _WEIGHTS).reshape(nodes.shape)
-        rows, values = np.nonzero(weights)[0], np.full(nodes.shape, -np.inf)
-        grid = thetas[rows]
+    def integrand(part: Intervals) -> tuple[Floats, Floats]:
+        nodes, weights = _quadrature(problem, part, np.median(thetas, axis=0), mean, sd)
+        grid, values = thetas[np.nonzero(weights)[0]], np.full(nodes.shape, -np.inf)
         grid[:, DELTA] = np.exp(nodes[weights != 0])
-        values[weights != 0] = kernel.totals(grid, part.table, r)
-        return logsumexp(values - 0.5 * ((nodes - mean[:, None]) / sd[:, None]) ** 2, b=weights, axis=1)
+        values[weights != 0] = kernel.totals(grid, part.table, problem.resolution)
+        return values - 0.5 * ((nodes - mean[:, None]) / sd[:, None]) ** 2, weights
 
-    whole, rest = parallel_map(evidence, [spans, others])
+    parts = parallel_map(integrand, [spans, spans.subset(np.arange(len(spans)) != left_out)])
+    whole, rest = (logsumexp(values, b=weights, axis=1) for values, weights in parts)
     return whole - rest
+
+
+def _quadrature(problem: Problem, spans: Intervals, theta: Floats, mean: Floats, sd: Floats) -> tuple[Floats, Floats]:
+    """Nodes and weights in log delta for each draw, in pieces that follow the group density and the likelihood."""
+    r, (floor, ceiling) = problem.resolution, problem.priors["delta"].bounds
+    theta[DELTA] = 0
+    # The likelihood climbs with delta at about this rate, until a tick short of its limit.
+    rate = max(kernel.evaluate(theta, spans.table, r)[DELTA].sum(), 1e-9)
+    limit = min(spans.delta_limit(r), np.exp(ceiling))
+    cuts = np.log(np.maximum(limit - np.array([np.inf, 2 * r + _DEPTH / rate, 2 * r, 0.0]), np.exp(floor)))
+    low = np.maximum(np.minimum(mean, cuts[-2]) - _REACH * sd, floor)
+    edges = np.clip(cuts, low[:, None], np.maximum(mean + _REACH * sd, low)[:, None])
+    edges = np.sort(np.column_stack([edges, np.clip(mean, edges[:, 0], edges[:, -1])]), axis=1)
+    half = np.diff(edges, axis=1)[..., None] / 2
+    return (edges[:, :-1, None] + half * (1 + _NODES)).reshape(len(mean), -1), (half * _WEIGHTS).reshape(len(mean), -1)
 
 
 def with_log_likelihood(problem: Problem, idata: xr.DataTree, draws: int) -> xr.DataTree:

@@ -12,6 +12,8 @@ from dberm_pymc.parameters import NAMES, Floats
 
 type Posterior = Mapping[str, Floats]
 
+INTERVAL_KEYS = ("owner", "start", "duration", "censored")
+
 
 def unit_dimension(problem: Problem) -> str:
     """The dimension of individual values: ``subject``, or ``session`` when subjects have several."""
@@ -76,6 +78,20 @@ def set_state(problem: Problem, target: Target, state: State, values: Posterior)
     refresh(target, state)
 
 
+def constants(problem: Problem) -> dict[str, np.ndarray]:
+    """The model's data containers. PyMC's predictive functions look for them beside the draws."""
+    design, spans = problem.design, problem.intervals
+    values = {key: np.concatenate([getattr(one, key) for one in spans]).astype(float) for key in INTERVAL_KEYS[1:]}
+    values["owner"] = np.repeat(np.arange(len(spans)), [len(one) for one in spans])
+    values |= {"resolution": np.array(problem.resolution), "cell": design.modelled(design.cell)}
+    values |= {f"{level}_index": index for level, index in design.random_effects.items()}
+    for name, basis in problem.bases.items():
+        values[f"bounds_{name}"] = np.array(problem.priors[name].mu_bounds)
+        values[f"upper_{name}"] = problem.upper_bounds(name)
+        values |= {f"basis_{name}": basis} if basis.shape[0] != basis.shape[1] else {}
+    return values
+
+
 def as_tree(problem: Problem, posterior: Posterior) -> xr.DataTree:
     """The draws and the observed intervals, for ArviZ."""
     dims = dimensions(problem)
@@ -83,8 +99,12 @@ def as_tree(problem: Problem, posterior: Posterior) -> xr.DataTree:
     chains, draws = next(iter(posterior.values())).shape[:2]
     coords = {"chain": np.arange(chains), "draw": np.arange(draws), **coordinates(problem)}
     variables = {name: (["chain", "draw", *dims[name]], np.array(values[name])) for name in dims}
-    observed = {"irt": ("interval", np.concatenate([spans.duration for spans in problem.intervals]))}
-    return xr.DataTree.from_dict({"posterior": xr.Dataset(variables, coords), "observed_data": xr.Dataset(observed)})
+    given = {
+        key: (["interval"] if key in INTERVAL_KEYS else [f"{key}_dim_{axis}" for axis in range(value.ndim)], value)
+        for key, value in constants(problem).items()
+    }
+    groups = {"posterior": xr.Dataset(variables, coords), "observed_data": xr.Dataset({"irt": given["duration"]})}
+    return xr.DataTree.from_dict(groups | {"constant_data": xr.Dataset(given)})
 
 
 def individual_draws(problem: Problem, posterior: Posterior) -> Floats:

@@ -26,9 +26,9 @@ def draw_unconstrained(problem: Problem, count: int, rng: np.random.Generator) -
     design, cell = problem.design, problem.design.modelled(problem.design.cell)
     variables, thetas = {}, np.zeros((count, len(cell), COUNT))
     possible = np.ones((count, len(cell)), dtype=bool)
-    strata = design.strata.max() + 1
+    strata = int(design.strata.max()) + 1
     for name, prior in problem.priors.items():
-        shapes = np.broadcast_to(prior.sigma_shape, (strata + len(design.random_effects), 3))
+        shapes = np.broadcast_to(np.array(prior.sigma_shape), (strata + len(design.random_effects), 3))
         sds = np.column_stack([_draw_sigma(prior, shape, count, rng) for shape in shapes])
         total = np.sqrt(sds[:, :strata] ** 2 + (sds[:, strata:] ** 2).sum(axis=1, keepdims=True))
         mu = variables[f"mu_{name}"] = _draw_mu(prior, problem.bases[name], total, rng)
@@ -54,7 +54,7 @@ def draw_cohort(problem: Problem, rng: np.random.Generator) -> tuple[dict[str, F
 
 
 def _draw_sigma(prior: Hyperprior, shape: Floats, count: int, rng: np.random.Generator) -> Floats:
-    edges = np.geomspace(*prior.sigma_bounds, 4000)
+    edges = np.geomspace(prior.sigma_bounds[0], prior.sigma_bounds[1], 4000)
     middle = np.sqrt(edges[1:] * edges[:-1])
     density = (shape[0] + 1) * np.log(middle) - shape[1] * middle**2 - shape[2] / middle**2
     mass = np.append(0, np.cumsum(np.exp(density - density.max())))

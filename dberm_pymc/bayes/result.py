@@ -72,7 +72,9 @@ class Fit(Fitted):
         if shortfall(self.diagnostics).max() > 1:
             return explain_failure(self.diagnostics)
         share = self.record.divergences / (self.idata.posterior.sizes["chain"] * self.idata.posterior.sizes["draw"])
-        text = f"NUTS diverged in {share:.0%} of its draws, so no verdicts are given. Try weak priors or fewer parameters."
+        text = (
+            f"NUTS diverged in {share:.0%} of its draws, so no verdicts are given. Try weak priors or fewer parameters."
+        )
         return text if share > MOST_DIVERGENT else ""
 
     @property
@@ -125,8 +127,11 @@ class Fit(Fitted):
         return with_log_likelihood(self.problem, self.idata, draws)
 
     def save(self, path: PathLike) -> None:
-        """Write the whole fit to a netCDF file, which `dberm.load` reads. A failed write leaves an old file as it was."""
-        storage.save(storage.Contents(self.problem, self.idata, self.diagnostics, self.record, self.selection, self.ml_fits), path)
+        """Write the whole fit to a netCDF file for `dberm.load`. A failed write leaves an old file as it was."""
+        storage.save(
+            storage.Contents(self.problem, self.idata, self.diagnostics, self.record, self.selection, self.ml_fits),
+            path,
+        )
 
     def _status(self) -> str:
         return f"DBERM ({self.variant}) for {self.data!r}. {self.failure or 'The chains converged.'}"
@@ -137,7 +142,10 @@ class Fit(Fitted):
         return f"{self._status()}\n{table.to_string(index=False, float_format='%.3g')}"
 
     def _repr_html_(self) -> str:
-        shown = [self.groups()[["group", "parameter", "median", "lower", "upper", "unit", "note"]], self.effects().iloc[:, :7]]
+        shown = [
+            self.groups()[["group", "parameter", "median", "lower", "upper", "unit", "note"]],
+            self.effects().iloc[:, :7],
+        ]
         html = [table.to_html(index=False, float_format="%.3g") for table in shown if len(table)]
         return f"<p>{escape(self._status())}</p>{''.join(html)}"
 

@@ -29,12 +29,16 @@ class SweepStep(BlockedStep):
     name = "dberm_sweep"
     stats_dtypes_shapes: ClassVar[dict[str, Any]] = {}
 
-    def __init__(self, vars: Any = None, *, model: pm.Model | None = None, blocked: bool = True, rng: Any = None) -> None:
+    def __init__(
+        self, vars: Any = None, *, model: pm.Model | None = None, blocked: bool = True, rng: Any = None
+    ) -> None:
         model = pm.modelcontext(model)
         self.problem, self.vars, self.tune = problem_of(model), model.value_vars, True
         built = model.dberm_variables
         if vars is not None or list(map(id, model.named_vars.values())) != list(map(id, built.values())):
-            raise InputError("The sweep samples exactly build_model's model. For an extended one, use fit(model=model).")
+            raise InputError(
+                "The sweep samples exactly build_model's model. For an extended one, use fit(model=model)."
+            )
         self.names = [rv.name for rv in model.free_RVs]
         self.to_values = compile_graph(self.vars, model.replace_rvs_by_values(model.free_RVs))
         self.to_point = _unconstraining(model)

@@ -25,7 +25,9 @@ def updated_priors(earlier: Fit, problem: Problem) -> dict[str, Hyperprior]:
     if not earlier.converged:
         raise InputError("The earlier fit did not converge, so it cannot serve as a prior.")
     if unknown := [cell for cell in new.cells if cell not in old.cells]:
-        raise InputError(f"The earlier fit knows {listing(old.cells)}, but not {listing(unknown)}. Use the same labels.")
+        raise InputError(
+            f"The earlier fit knows {listing(old.cells)}, but not {listing(unknown)}. Use the same labels."
+        )
     shared = [name for name in problem.variant.free if name in earlier.variant.free]
     if (old.independent_groups, list(old.random_effects)) != (new.independent_groups, list(new.random_effects)) or any(
         old.formulas[name] != new.formulas[name] for name in shared

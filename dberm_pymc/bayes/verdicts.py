@@ -1,6 +1,7 @@
 """When an interval may be read as a finding."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -42,7 +43,9 @@ class CellMeans:
     def bound_notes(self, cell: int, inverted: bool = False) -> list[str]:
         """What to say of a cell's row; `inverted` for a half-life."""
         low, high = ("upper", "lower") if inverted else ("lower", "upper")
-        notes = [f"cannot be told from {'no decay' if inverted else 'zero'}: the {low} limit describes the prior's bound"]
+        notes = [
+            f"cannot be told from {'no decay' if inverted else 'zero'}: the {low} limit describes the prior's bound"
+        ]
         return notes * int(self.at_floor[cell]) + [f"the {high} limit describes the prior's bound"] * int(
             self.at_ceiling[cell]
         )
@@ -52,7 +55,7 @@ class CellMeans:
         draws, design = self.mu @ contrast.cells, self.problem.design
         sign = _side(draws)
         involved = np.abs(contrast.cells) > 1e-9
-        bounded = [design.cells[cell] for cell in np.flatnonzero(involved & (self.at_floor | self.at_ceiling))]
+        bounded = list(compress(design.cells, involved & (self.at_floor | self.at_ceiling)))
         notes = [f"the interval describes the prior's bound ({'; '.join(bounded[:3])})"] if bounded else []
         if bounded and not self._survives_bounds(contrast, sign):
             return Verdict(None, notes)

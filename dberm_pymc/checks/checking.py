@@ -25,7 +25,8 @@ MEANINGS: dict[str, tuple[str, str | None]] = {
         None,
     ),
     "dispersion": (
-        "Counts from minute to minute vary more than the model allows: responding may come in episodes longer than bouts.",
+        "Counts from minute to minute vary more than the model allows: "
+        "responding may come in episodes longer than bouts.",
         "Counts from minute to minute are steadier than the model allows: responding may be paced.",
     ),
     "autocorrelation": (
@@ -70,7 +71,9 @@ class Checks:
         if self.passed:
             return f"The checks found no misfit, {basis}."
         failed = self.overall[self.overall["misfit"]]
-        return f"The model does not fully describe these data ({listing(failed['check'])}), {basis}. " + " ".join(failed["note"])
+        return f"The model does not fully describe these data ({listing(failed['check'])}), {basis}. " + " ".join(
+            failed["note"]
+        )
 
     def __repr__(self) -> str:
         return self.headline
@@ -89,14 +92,20 @@ def check(fit: Fitted, *, simulations: int = 199, seed: int = 0) -> Checks:
         raise InputError(f"With fewer than {len(MEANINGS) / LEVEL:.0f} simulations, no check could find misfit.")
     jobs = zip(fit.data.responding, fit.estimates, np.random.default_rng(seed).spawn(len(fit.estimates)), strict=True)
     results = parallel_map(lambda job: _simulate(fit, *job, simulations), jobs)
-    found = {session: values for session, values in zip(fit.data.responding, results, strict=True) if values is not None}
+    found = {
+        session: values for session, values in zip(fit.data.responding, results, strict=True) if values is not None
+    }
     rows = [
         {**session.key, "check": name, **_judge(name, found[session][:, i] if session in found else None)}
         for session in fit.data.sessions
         for i, name in enumerate(Statistics._fields)
     ]
     table = pd.DataFrame(rows)
-    overall = [_overall(name, np.array([v[:, i] for v in found.values()]), table) for i, name in enumerate(Statistics._fields) if found]
+    overall = [
+        _overall(name, np.array([v[:, i] for v in found.values()]), table)
+        for i, name in enumerate(Statistics._fields)
+        if found
+    ]
     return Checks(table, pd.DataFrame(overall, columns=["check", "sessions_flagged", "p_adjusted", "misfit", "note"]))
 
 
@@ -131,9 +140,11 @@ def _judge(name: str, values: Floats | None) -> dict[str, object]:
 
 
 def _overall(name: str, values: Floats, table: pd.DataFrame) -> dict[str, object]:
-    """Rank the real cohort's summed squared z among the simulated cohorts'; one gross misfit counts, as do many mild."""
+    """Rank the real cohort's summed squared z among simulated ones: one gross misfit counts, as do many mild."""
     values = values if name == "autocorrelation" else np.log(values + 1e-12)
-    scores = (values - np.median(values, axis=1, keepdims=True)) / (np.subtract(*np.quantile(values, [0.84, 0.16], axis=1, keepdims=True)) / 2 + 1e-12)
+    scores = (values - np.median(values, axis=1, keepdims=True)) / (
+        np.subtract(*np.quantile(values, [0.84, 0.16], axis=1, keepdims=True)) / 2 + 1e-12
+    )
     high, low = MEANINGS[name]
     scores = scores.clip(0) if low is None else scores
     totals = (scores**2).sum(axis=0)

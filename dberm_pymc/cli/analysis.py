@@ -27,13 +27,17 @@ def fit(
     sources: flags.Sources,
     out: flags.Out,
     *,
-    variant: Annotated[str | None, typer.Option(metavar="V", help="Such as c=0, or berm.", show_default="AICc chooses")] = None,
+    variant: Annotated[
+        str | None, typer.Option(metavar="V", help="Such as c=0, or berm.", show_default="AICc chooses")
+    ] = None,
     seed: flags.Seed = None,
     resolution: flags.Resolution = None,
     reference: flags.Reference = None,
     formula: flags.Formulas = None,
     contrasts: flags.Contrasts = None,
-    priors: Annotated[str, typer.Option(metavar="flat|weak|FILE", help="A file is an earlier fit.nc, or TOML.")] = "flat",
+    priors: Annotated[
+        str, typer.Option(metavar="flat|weak|FILE", help="A file is an earlier fit.nc, or TOML.")
+    ] = "flat",
     sensitivity: flags.Sensitivity = False,
     sampler: Annotated[str, typer.Option(metavar="sweep|nutpie", help="nutpie is a slow cross-check.")] = "sweep",
     max_sweeps: Annotated[int, typer.Option(min=1, help="Where to give up on convergence.")] = 50_000,
@@ -41,14 +45,31 @@ def fit(
 ) -> None:
     """The whole analysis: selection, the hierarchical fit, checks, tables and a report."""
     data = _read(sources, reading, out, Path(priors))
-    options = {"resolution": resolution, "reference": reference, "formula": flags.parse_formulas(formula), "priors": _priors(priors)}
+    options = {
+        "resolution": resolution,
+        "reference": reference,
+        "formula": flags.parse_formulas(formula),
+        "priors": _priors(priors),
+    }
     chosen = variant or _select(data, None, resolution)
-    result = dberm.fit(data, chosen, seed=seed, contrasts=contrasts or (), sampler=sampler, max_sweeps=max_sweeps, **options)
+    result = dberm.fit(
+        data, chosen, seed=seed, contrasts=contrasts or (), sampler=sampler, max_sweeps=max_sweeps, **options
+    )
     result = replace(result, record=replace(result.record, options={**result.record.options, "priors": priors}))
-    tables = {"groups": result.groups(), "effects": result.effects(), "subjects": result.subjects(), "two_stage": result.two_stage()}
+    tables = {
+        "groups": result.groups(),
+        "effects": result.effects(),
+        "subjects": result.subjects(),
+        "two_stage": result.two_stage(),
+    }
     folder.set_aside(out)
     result.save(out / "fit.nc")
-    _write(out, tables | {"diagnostics": result.diagnostics, "bouts": result.bouts()} | _ml_tables(data, result.selection, result.ml_fits))
+    _write(
+        out,
+        tables
+        | {"diagnostics": result.diagnostics, "bouts": result.bouts()}
+        | _ml_tables(data, result.selection, result.ml_fits),
+    )
     _show_fit(result, tables["groups"], tables["effects"])
     _report(result, out, sensitivity)
 
@@ -63,7 +84,9 @@ def select(
     reference: flags.Reference = None,
     formula: flags.Formulas = None,
     contrasts: flags.Contrasts = None,
-    intervals: Annotated[bool, typer.Option("--intervals", help="Write profile-likelihood intervals to subjects.csv.")] = False,
+    intervals: Annotated[
+        bool, typer.Option("--intervals", help="Write profile-likelihood intervals to subjects.csv.")
+    ] = False,
     reading: dict[str, Any],
 ) -> None:
     """Maximum likelihood and AICc alone: the paper's two phases, unless variants are named."""
@@ -73,13 +96,22 @@ def select(
     tables = _ml_tables(data, selection, dict(selection.fits)) | ({"subjects": best.intervals()} if intervals else {})
     folder.set_aside(out)
     _write(out, tables)
-    _write(out, {"two_stage": best.two_stage(formula=flags.parse_formulas(formula), reference=reference, contrasts=contrasts or ())})
+    _write(
+        out,
+        {
+            "two_stage": best.two_stage(
+                formula=flags.parse_formulas(formula), reference=reference, contrasts=contrasts or ()
+            )
+        },
+    )
     say(f"The tables are in {out}.")
 
 
 def report(
     saved: Annotated[Path, typer.Argument(metavar="FIT.nc", show_default=False)],
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write.", show_default="beside the fit")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where to write.", show_default="beside the fit")
+    ] = None,
     sensitivity: flags.Sensitivity = False,
 ) -> None:
     """Rebuild the report and its figures from a saved fit."""
@@ -97,7 +129,10 @@ def compare(
 
     table = dberm.compare({str(path): dberm.load(path) for path in saved})
     show(table.round(1))
-    say("A higher elpd and a lower AICc are better. An elpd_diff within about two diff_se of 0 is not a clear difference.")
+    say(
+        "A higher elpd and a lower AICc are better. "
+        "An elpd_diff within about two diff_se of 0 is not a clear difference."
+    )
     if out:
         write_csv(table, out)
 
@@ -148,9 +183,15 @@ def _write(out: Path, tables: dict[str, "pd.DataFrame"]) -> None:
 def _show_fit(result: "Fit", groups: "pd.DataFrame", effects: "pd.DataFrame") -> None:
     from dberm_pymc.reporting import prose, tables
 
-    for part in [*tables.medians(result, groups), *tables.spreads(groups, not result.problem.design.independent_groups)]:
+    for part in [
+        *tables.medians(result, groups),
+        *tables.spreads(groups, not result.problem.design.independent_groups),
+    ]:
         show(part)
-    say("† A limit of this interval describes the prior's bound, not the data.\n" * groups["note"].str.contains("bound").any().item())
+    say(
+        "† A limit of this interval describes the prior's bound, not the data.\n"
+        * groups["note"].str.contains("bound").any().item()
+    )
     for term, part in tables.ratios(effects).items():
         show(part, term)
     for sentence in [*prose.findings(effects), prose.comparisons(result, effects), prose.convergence(result)]:

@@ -8,7 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
-Sources = Annotated[list[Path], typer.Argument(metavar="DATA...", help="Files or folders of responses.", show_default=False)]
+Sources = Annotated[
+    list[Path], typer.Argument(metavar="DATA...", help="Files or folders of responses.", show_default=False)
+]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.", show_default=False)]
 Seed = Annotated[int | None, typer.Option(min=0, help="Fixes the result.")]
 Resolution = Annotated[
@@ -17,11 +19,19 @@ Resolution = Annotated[
 ]
 Formulas = Annotated[
     list[str] | None,
-    typer.Option(metavar="F", help="Such as 'group * sex'. Repeat as 'b0 ~ dose' for one parameter.", show_default="group"),
+    typer.Option(
+        metavar="F", help="Such as 'group * sex'. Repeat as 'b0 ~ dose' for one parameter.", show_default="group"
+    ),
 ]
-Reference = Annotated[str | None, typer.Option(metavar="GROUP", help="Divide the others by this.", show_default="the first")]
-Contrasts = Annotated[list[str] | None, typer.Option("--contrasts", "--contrast", metavar="'A / B'", help="A further ratio. Repeatable.")]
-Sensitivity = Annotated[bool, typer.Option("--sensitivity", help="Also compare the effects under flat and weak priors.")]
+Reference = Annotated[
+    str | None, typer.Option(metavar="GROUP", help="Divide the others by this.", show_default="the first")
+]
+Contrasts = Annotated[
+    list[str] | None, typer.Option("--contrasts", "--contrast", metavar="'A / B'", help="A further ratio. Repeatable.")
+]
+Sensitivity = Annotated[
+    bool, typer.Option("--sensitivity", help="Also compare the effects under flat and weak priors.")
+]
 
 # name: type, what stands for its value, and help
 _READING: dict[str, tuple[Any, str, str]] = {
@@ -58,9 +68,15 @@ def with_reading_flags(command: Callable[..., None]) -> Callable[..., None]:
 
     own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != "reading"]
     for name, (kind, metavar, text) in _READING.items():
-        option = typer.Option("--" + name.replace("_", "-"), metavar=metavar or None, help=text, rich_help_panel="Reading")
+        option = typer.Option(
+            "--" + name.replace("_", "-"), metavar=metavar or None, help=text, rich_help_panel="Reading"
+        )
         annotation = Annotated[kind if kind is bool else kind | None, option]  # type: ignore[valid-type]
-        own.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=False if kind is bool else None, annotation=annotation))
+        own.append(
+            inspect.Parameter(
+                name, inspect.Parameter.KEYWORD_ONLY, default=False if kind is bool else None, annotation=annotation
+            )
+        )
     wrapper.__signature__ = inspect.Signature(own)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in own}
     return wrapper
@@ -68,5 +84,7 @@ def with_reading_flags(command: Callable[..., None]) -> Callable[..., None]:
 
 def parse_formulas(texts: list[str] | None) -> str | dict[str, str] | None:
     """``b0 ~ dose`` is for one parameter; a bare right-hand side is for all the others."""
-    formulas = {left.strip() or "default": right.strip() for left, _, right in (text.rpartition("~") for text in texts or [])}
+    formulas = {
+        left.strip() or "default": right.strip() for left, _, right in (text.rpartition("~") for text in texts or [])
+    }
     return formulas["default"] if list(formulas) == ["default"] else formulas or None

@@ -8,7 +8,19 @@ from pathlib import Path
 from dberm_pymc.cli.terminal import say
 from dberm_pymc.errors import InputError
 
-_TABLES = ("groups", "effects", "subjects", "selection", "ml", "two_stage", "checks", "diagnostics", "sessions", "bouts", "sensitivity")
+_TABLES = (
+    "groups",
+    "effects",
+    "subjects",
+    "selection",
+    "ml",
+    "two_stage",
+    "checks",
+    "diagnostics",
+    "sessions",
+    "bouts",
+    "sensitivity",
+)
 _RESULTS = (*(f"{name}.csv" for name in _TABLES), "fit.nc", "report.html", "figures")
 
 

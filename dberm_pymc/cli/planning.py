@@ -11,10 +11,16 @@ from dberm_pymc.cli.terminal import say, show
 
 
 def simulate(
-    source: Annotated[str, typer.Argument(help="strain or dose, like the paper's studies; or a table such as groups.csv.")] = "strain",
+    source: Annotated[
+        str, typer.Argument(help="strain or dose, like the paper's studies; or a table such as groups.csv.")
+    ] = "strain",
     out: Annotated[Path, typer.Option(metavar="FILE", help="The tidy CSV to write.")] = Path("simulated.csv"),
-    subjects: Annotated[int | None, typer.Option(min=1, help="In each group.", show_default="the study's, or 8")] = None,
-    session_length: Annotated[float | None, typer.Option(help="In seconds.", show_default="the study's, or 3600")] = None,
+    subjects: Annotated[
+        int | None, typer.Option(min=1, help="In each group.", show_default="the study's, or 8")
+    ] = None,
+    session_length: Annotated[
+        float | None, typer.Option(help="In seconds.", show_default="the study's, or 3600")
+    ] = None,
     resolution: Annotated[float, typer.Option(min=0, help="The clock's tick in seconds.")] = 0.01,
     seed: flags.Seed = None,
 ) -> None:
@@ -25,7 +31,9 @@ def simulate(
 
     params, sigma = (source, None) if source in STUDY_SIZES else read_population(source)
     count = subjects or (None if sigma is None else 8)
-    data = dberm.simulate(params, sigma=sigma, subjects=count, session_length=session_length, resolution=resolution, seed=seed)
+    data = dberm.simulate(
+        params, sigma=sigma, subjects=count, session_length=session_length, resolution=resolution, seed=seed
+    )
     truth = out.with_name(f"{out.stem}_truth.csv")
     write_csv(data.to_frame(), out)
     write_csv(dberm.true_values(data).rename_axis("subject").reset_index(), truth)
@@ -33,13 +41,24 @@ def simulate(
 
 
 def power(
-    source: Annotated[Path, typer.Argument(help="A saved fit, or a table of group medians and SDs.", show_default=False)],
+    source: Annotated[
+        Path, typer.Argument(help="A saved fit, or a table of group medians and SDs.", show_default=False)
+    ],
     out: flags.Out,
     ratio: Annotated[float, typer.Option(help="The treated group's median over the control's.")] = 2.0,
-    parameters: Annotated[list[str] | None, typer.Option("--parameters", "--parameter", metavar="NAME", help="Repeatable.", show_default="each")] = None,
-    subjects: Annotated[list[int] | None, typer.Option(help="In each group. Repeatable.", show_default="6, 10, 16")] = None,
-    session_length: Annotated[list[float] | None, typer.Option(help="In seconds. Repeatable.", show_default="the fit's")] = None,
-    group: Annotated[str | None, typer.Option(help="The source's group to use as the control.", show_default="the first")] = None,
+    parameters: Annotated[
+        list[str] | None,
+        typer.Option("--parameters", "--parameter", metavar="NAME", help="Repeatable.", show_default="each"),
+    ] = None,
+    subjects: Annotated[
+        list[int] | None, typer.Option(help="In each group. Repeatable.", show_default="6, 10, 16")
+    ] = None,
+    session_length: Annotated[
+        list[float] | None, typer.Option(help="In seconds. Repeatable.", show_default="the fit's")
+    ] = None,
+    group: Annotated[
+        str | None, typer.Option(help="The source's group to use as the control.", show_default="the first")
+    ] = None,
     priors: Annotated[str, typer.Option(metavar="flat|weak")] = "flat",
     resolution: flags.Resolution = None,
     replicates: Annotated[int, typer.Option(min=1, help="Simulated studies for each combination.")] = 50,
@@ -51,8 +70,17 @@ def power(
     from dberm_pymc.studies.runner import cluster
 
     folder.claim(out)
-    grid = {"parameters": parameters or (), "session_length": session_length or ()} | ({"subjects": subjects} if subjects else {})
-    options = {"ratio": ratio, "group": group, "priors": priors, "resolution": resolution, "replicates": replicates, "seed": seed}
+    grid = {"parameters": parameters or (), "session_length": session_length or ()} | (
+        {"subjects": subjects} if subjects else {}
+    )
+    options = {
+        "ratio": ratio,
+        "group": group,
+        "priors": priors,
+        "resolution": resolution,
+        "replicates": replicates,
+        "seed": seed,
+    }
     with cluster(scheduler) as executor:
         table = dberm.power(source, executor=executor, store=out / "replicates.jsonl", **grid, **options)
     write_csv(table, out / "power.csv")

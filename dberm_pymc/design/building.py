@@ -98,5 +98,6 @@ def _check_identified(design: Design, terms: Sequence[Sequence[str]]) -> None:
         if gain < needed or (needed == 0 and list(term) != ["group"]):
             raise InputError(
                 f"The data cannot identify the term '{':'.join(term)}': it does not vary, it is confounded with an "
-                "earlier term, or a combination of its levels has no session with responses. Remove it from the formula."
+                "earlier term, or a combination of its levels has no session with responses. "
+                "Remove it from the formula."
             )

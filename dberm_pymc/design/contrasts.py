@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from itertools import combinations, product
 
 import numpy as np
@@ -71,7 +70,10 @@ def _row(design: Design, terms: Sequence[Term], chosen: Mapping[str, _Setting]) 
     parts = []
     for term in [(), *terms]:
         outside = np.prod([weight for variable, (_, weight) in settings.items() if variable not in term])
-        parts.append(outside * reduce(np.kron, (settings[variable][0] for variable in term), np.ones(1)))
+        inside: Floats = np.ones(1)
+        for variable in term:
+            inside = np.outer(inside, settings[variable][0]).ravel()
+        parts.append(outside * inside)
     return np.concatenate(parts)
 
 

@@ -66,8 +66,7 @@ def _computed(variable: str, table: pd.DataFrame) -> pd.Series:
             values = formulaic.model_matrix(f"0 + {variable}", pd.DataFrame(numeric), na_action="ignore", context={})
     except (formulaic.errors.FormulaicError, SyntaxError):
         raise InputError(
-            f"The formula uses '{variable}', but the data's columns are {listing(table)}. "
-            "Add it to the subjects table."
+            f"The formula uses '{variable}', but the data's columns are {listing(table)}. Add it to the subjects table."
         ) from None
     if values.shape[1] != 1 or not np.isfinite(values.to_numpy(float)).all():
         raise InputError(f"'{variable}' must give one finite number for each session. For a factor, write C(column).")

@@ -237,7 +237,7 @@ def totals(thetas: Floats, table: Floats, r: float) -> Floats:
     """The log-likelihood of a table under each row of `thetas`."""
     out = np.empty(len(thetas))
     for row in range(len(thetas)):
-        out[row] = total(thetas[row], table, np.int64(0), table.shape[1], r)
+        out[row] = total(thetas[row], table, 0, table.shape[1], r)
     return out
 
 

@@ -117,7 +117,9 @@ def _restart(space: Space, work: Work, best: Floats, value: float, fresh: Floats
 def _finish(space: Space, work: Work, z: Floats) -> Optimum:
     """Polish a point with L-BFGS-B, and score it with the kernel."""
     bounds, options = Bounds(space.lower, space.upper), {"maxfun": 12, "maxls": 4}
-    result = minimize(lambda z: objective(space, work, z), z, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    result = minimize(
+        lambda z: objective(space, work, z), z, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+    )
     thetas = np.array([to_parameters(space, point) for point in (z, result.x)])
     values = np.nan_to_num(totals(thetas, space.table, space.resolution), nan=-np.inf)
     return Optimum(thetas[values.argmax()], float(values.max()))

@@ -53,7 +53,9 @@ class Selection:
         if close := [name for name in last["variant"][last["delta"] <= 4] if name != self.best]:
             sentences.append(f"Also supported (delta of 4 or less): {'; '.join(close)}.")
         if undefined := int(np.isinf(self.table["aicc"]).sum()):
-            sentences.append(f"{undefined} rows have too many parameters for these data (n - k - 1 <= 0) and cannot win.")
+            sentences.append(
+                f"{undefined} rows have too many parameters for these data (n - k - 1 <= 0) and cannot win."
+            )
         return " ".join(sentences)
 
     def __repr__(self) -> str:

@@ -40,7 +40,9 @@ def make_space(spans: Intervals, variant: Variant, resolution: float, length: fl
     upper[DELTA] = 1 - 1e-9
     fixed = [index for index in range(COUNT) if index not in variant.indices]
     lower[fixed] = upper[fixed] = 0
-    return Space(spans.table, resolution, length, min(spans.delta_limit(resolution), length), variant.tied, lower, upper)
+    return Space(
+        spans.table, resolution, length, min(spans.delta_limit(resolution), length), variant.tied, lower, upper
+    )
 
 
 @inner

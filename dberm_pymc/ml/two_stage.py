@@ -42,10 +42,10 @@ class _Regression:
 
     def row(self, contrast: Contrast, session_length: float) -> dict[str, Any]:
         weights = contrast.cells @ self.hat
-        estimate, error = weights @ self.logs, self.sd * np.linalg.norm(weights)
+        estimate, error = weights @ self.logs, self.sd * float(np.linalg.norm(weights))
         if self.design.random_effects:
             sums = np.bincount(self.cluster, weights * self.errors)
-            error = np.sqrt(sums @ sums * len(sums) / max(self.freedom, 1))
+            error = float(np.sqrt(sums @ sums * len(sums) / max(self.freedom, 1)))
         error = error if self.freedom > 0 and error > 1e-12 else np.nan
         reach = error * stdtrit(self.freedom, 0.975)
         shifts = shift_from_absence(self.design, contrast, self.name, self.cell_means, self.sd, session_length)
@@ -62,7 +62,13 @@ class _Regression:
         return {
             "term": contrast.term,
             "parameter": self.name,
-            **dict(zip(("ratio", "lower", "upper"), np.exp(estimate + np.array([0, -reach, reach]).clip(-600, 600)), strict=True)),
+            **dict(
+                zip(
+                    ("ratio", "lower", "upper"),
+                    np.exp(estimate + np.array([0, -reach, reach]).clip(-600, 600)),
+                    strict=True,
+                )
+            ),
             "credible": verdict.credible,
             "note": "; ".join(verdict.notes + absent),
             "non_responders": count,

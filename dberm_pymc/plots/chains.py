@@ -1,5 +1,6 @@
 """ArviZ's trace and rank plots of the group means."""
 
+import warnings
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -27,17 +28,17 @@ def _draw(plot: str, fit: Fit, **options: Any) -> Figure:
 
     names = [f"mu_{name}" for name in fit.variant.free]
     means = fit.idata.posterior.to_dataset()[names].isel(group=slice(_MOST_PANELS // len(names)))
-    means = means.assign_coords(group=[f"{i + 1}. {literal(str(label), 18)}" for i, label in enumerate(means["group"].values)])
-    rows = -(-len(names) * means.sizes["group"] // _COLUMNS)
-    collection = getattr(arviz_plots, plot)(
-        means,
-        backend="matplotlib",
-        col_wrap=_COLUMNS,
-        color=[BLUE, RED, GREEN, ORANGE],
-        figure_kwargs={"figsize": (PAGE_WIDTH, 0.3 + 1.35 * rows), "layout": "none"},
-        **options,
+    means = means.assign_coords(
+        group=[f"{i + 1}. {literal(str(label), 18)}" for i, label in enumerate(means["group"].values)]
     )
+    rows = -(-len(names) * means.sizes["group"] // _COLUMNS)
+    height, colours = 0.4 + 1.2 * rows, [BLUE, RED, GREEN, ORANGE]
+    options |= {"col_wrap": _COLUMNS, "figure_kwargs": {"figsize": (PAGE_WIDTH, height), "layout": "none"}}
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # ArviZ's own calls to xarray
+        collection = getattr(arviz_plots, plot)(means, backend="matplotlib", color=colours, **options)
     figure: Figure = collection.viz["figure"].item()
-    figure.subplots_adjust(0.09, 0.4 / (0.3 + 1.35 * rows), 0.98, 1 - 0.35 / (0.3 + 1.35 * rows), wspace=0.35, hspace=0.95)
+    figure.subplots_adjust(0.09, 0.45 / height, 0.98, 1 - 0.35 / height, wspace=0.3, hspace=0.85)
+    for ax in figure.axes[: max(len(names) * means.sizes["group"] - _COLUMNS, 0)]:
+        ax.set_xlabel("")
     plt.close(figure)
     return figure

@@ -21,7 +21,9 @@ _CAP = 1000.0
 
 def _legend(figure: Figure, labels: list[str], **fixed: str) -> None:
     handles = [Line2D([], [], **series(index) | fixed) for index in range(len(labels))]
-    figure.legend(handles, [literal(label, 32) for label in labels], loc="outside upper center", ncols=4, handlelength=3)
+    figure.legend(
+        handles, [literal(label, 32) for label in labels], loc="outside upper center", ncols=4, handlelength=3
+    )
 
 
 def _axis_label(p: int) -> str:
@@ -57,7 +59,9 @@ def trajectories(fit: Fit) -> Figure:
     cells = np.unique(np.linspace(0, len(fit.problem.design.cells) - 1, _MOST_CELLS).round().astype(int))
     means = {f"log_{name}": fit.posterior[f"mu_{name}"][:, ::4, cells] for name in fit.variant.free}
     times = np.linspace(0, max(fit.data.longest, 1.0), 80)
-    bands = np.quantile(density.trajectories(individual_draws(fit.problem, means), times), [0.025, 0.5, 0.975], axis=(1, 2))
+    bands = np.quantile(
+        density.trajectories(individual_draws(fit.problem, means), times), [0.025, 0.5, 0.975], axis=(1, 2)
+    )
     labels = {0: "L, bout length (responses)", 1: "w, within-bout rate (1/s)", 2: "b, bout-initiation rate (1/s)"}
     shown = list(labels) if "L0" in fit.variant.free else [2]
     figure, axes = grid(len(shown), 3, 2.2, 2.4 * len(shown) + 0.01)
@@ -67,7 +71,11 @@ def trajectories(fit: Fit) -> Figure:
             ax.fill_between(times / 60, lower, upper, color=look["color"], alpha=0.3 / len(cells) ** 0.9, lw=0)
             ax.plot(times / 60, median, **look)
         medians = bands[1, curve]
-        ax.set(xlabel="Time (min)", ylabel=labels[curve], ylim=(max(medians.min(), medians.max() / 1e4) / 4, 4 * medians.max()))
+        ax.set(
+            xlabel="Time (min)",
+            ylabel=labels[curve],
+            ylim=(max(medians.min(), medians.max() / 1e4) / 4, 4 * medians.max()),
+        )
         log_axis(ax, "y")
     _legend(figure, [fit.problem.design.cells[cell] for cell in cells], marker="")
     return figure
@@ -92,13 +100,17 @@ def forest(fit: Fit) -> Figure:
             height = [fit.variant.free.index(row.parameter)] * 3
             ax.plot([row.lower, row.ratio, row.upper], height, markevery=[1], ms=4, **looks[kind])
         ax.axvline(1, color=GREY, lw=0.6)
-        names = [f"{PARAMETERS[name].meaning}, " * (place % 3 == 0) + PARAMETERS[name].symbol for name in fit.variant.free]
+        names = [
+            f"{PARAMETERS[name].meaning}, " * (place % 3 == 0) + PARAMETERS[name].symbol for name in fit.variant.free
+        ]
         ax.set_yticks(range(len(names)), names)
         reach = np.clip(1.3 * max(rows["upper"].max(), 1 / rows["lower"].min()), 1.5, 1e4)
         ax.set(xlabel="Ratio", xlim=(1 / reach, reach), ylim=(len(names) - 0.5, -0.5))
         ax.set_title("\nx ".join(literal(part, 34) for part in str(term).split(" x ")))
         log_axis(ax, "x")
-    figure.legend([Line2D([], [], ms=4, **look) for look in looks.values()], list(looks), loc="outside upper center", ncols=3)
+    figure.legend(
+        [Line2D([], [], ms=4, **look) for look in looks.values()], list(looks), loc="outside upper center", ncols=3
+    )
     return figure
 
 
@@ -113,7 +125,9 @@ def prior_predictive(fit: Fit, animals: int = 400) -> Figure:
     thetas = draws.thetas[cohorts, sessions][draws.possible[cohorts, sessions]][:animals]
     # An animal too fast to simulate is drawn for a shorter time, and its count is scaled up.
     pace = (1 + thetas[:, L0]) / (thetas[:, L0] / np.maximum(thetas[:, W0], 1e-300) + 1 / thetas[:, B0])
-    spans = np.minimum(length, 0.1 * MAX_SIMULATED / np.where(thetas[:, BETA] > 0, np.maximum(pace, thetas[:, W0]), pace))
+    spans = np.minimum(
+        length, 0.1 * MAX_SIMULATED / np.where(thetas[:, BETA] > 0, np.maximum(pace, thetas[:, W0]), pace)
+    )
     simulated = [(draw_session(theta, span, rng), length / span) for theta, span in zip(thetas, spans, strict=True)]
     real = [(session.times, 1.0) for session in fit.data.sessions]
     figure, axes = grid(2, 2, 2.0)
@@ -142,6 +156,8 @@ def power(table: pd.DataFrame) -> Figure:
             ax.errorbar(line["subjects"], line["power"], line["mc_error"], ms=4, **series(lengths.index(length)))
         ax.axhline(0.8, color=GREY, lw=0.6)
         title = f"{PARAMETERS[str(name)].meaning} x {rows['ratio'].iloc[0]:g}"
-        ax.set(title=title, xlabel="Subjects a group", ylabel="Power", ylim=(-0.03, 1.03), xticks=rows["subjects"].unique())
+        ax.set(
+            title=title, xlabel="Subjects a group", ylabel="Power", ylim=(-0.03, 1.03), xticks=rows["subjects"].unique()
+        )
     _legend(figure, [f"{length / 60:g} min" for length in lengths])
     return figure

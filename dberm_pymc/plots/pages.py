@@ -27,13 +27,18 @@ def _page(plot: SessionPlot, fit: Fitted, indices: range) -> Figure:
     columns, rows = min(_COLUMNS, len(indices)), -(-len(indices) // _COLUMNS)
     width, height = PAGE_WIDTH * (columns + 1) / (_COLUMNS + 1), rows * _PANEL_HEIGHT + _BOTTOM + _TOP - 0.3
     figure = Sheet((width, height))
-    figure.subplots_adjust(_LEFT / width, _BOTTOM / height, 0.98, 1 - _TOP / height, wspace=0.27, hspace=0.45)
-    entries = {}
+    figure.subplots_adjust(_LEFT / width, _BOTTOM / height, 0.98, 1 - _TOP / height, wspace=0.32, hspace=0.45)
+    entries: dict[str, object] = {}
     for place, index in enumerate(indices):
         ax = plot(fit, index, figure.add_subplot(rows, columns, place + 1))
         ax.locator_params(axis="x", nbins=4)
-        ax.set(xlabel=ax.get_xlabel() if place >= len(indices) - columns else "", ylabel=ax.get_ylabel() * (place % columns == 0))
+        ax.set(
+            xlabel=ax.get_xlabel() if place >= len(indices) - columns else "",
+            ylabel=ax.get_ylabel() * (place % columns == 0),
+        )
         handles, labels = ax.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
-    figure.legend(list(entries.values()), list(entries), loc="upper center", ncols=2 * columns + 1, markerscale=1.6, fontsize=7)
+    figure.legend(
+        list(entries.values()), list(entries), loc="upper center", ncols=2 * columns + 1, markerscale=1.6, fontsize=7
+    )
     return figure

@@ -49,7 +49,9 @@ def _panel(draw: Callable[[Axes, Fitted, int], None]) -> SessionPlot:
 def _find(fit: Fitted, name: str) -> int:
     found = [index for index, session in enumerate(fit.data.responding) if name in (session.subject, session.name)]
     if len(found) != 1:
-        raise InputError(f"'{name}' is not one responding session. They are {listing(s.name for s in fit.data.responding)}.")
+        raise InputError(
+            f"'{name}' is not one responding session. They are {listing(s.name for s in fit.data.responding)}."
+        )
     return found[0]
 
 
@@ -65,9 +67,13 @@ def irts(ax: Axes, fit: Fitted, index: int) -> None:
     session, theta = fit.data.responding[index], fit.estimates[index]
     spans, times = Intervals.of(session), np.linspace(session.start, session.length, 200)
     shown = np.maximum(spans.irts, fit.resolution / 2)
-    ax.plot(spans.start[~spans.censored] / 60, shown, ms=2.2 if len(shown) < 300 else 1.4, alpha=0.55, label="IRT", **_DOTS)
+    ax.plot(
+        spans.start[~spans.censored] / 60, shown, ms=2.2 if len(shown) < 300 else 1.4, alpha=0.55, label="IRT", **_DOTS
+    )
     _, w, b = trajectories(theta, times).clip(1e-9)
-    for rates, colour, dashes, label in [(b, RED, "--", "between bouts"), (w, BLUE, "-", "within bouts")][: 1 + (theta[L0] > 0)]:
+    for rates, colour, dashes, label in [(b, RED, "--", "between bouts"), (w, BLUE, "-", "within bouts")][
+        : 1 + (theta[L0] > 0)
+    ]:
         ax.fill_between(times / 60, *(theta[DELTA] + _QUARTILES[:, None] / rates), color=colour, alpha=0.18, lw=0)
         ax.plot(times / 60, theta[DELTA] + 1 / rates, dashes, color=colour, label=label)
     if theta[C] > 0:
@@ -86,13 +92,18 @@ def rate(ax: Axes, fit: Fitted, index: int) -> None:
     edges = np.linspace(session.start, max(session.length, session.start + 1), RATE_BINS + 1)
     middles, minutes = (edges[1:] + edges[:-1]) / 120, np.diff(edges) / 60
     thetas = np.resize(fit.parameter_draws(_SIMULATIONS, index), (_SIMULATIONS, fit.estimates.shape[1]))
-    counts = [np.diff(np.searchsorted(draw_session(theta, session.length, rng, first=session.times[0]), edges)) for theta in thetas]
+    counts = [
+        np.diff(np.searchsorted(draw_session(theta, session.length, rng, first=session.times[0]), edges))
+        for theta in thetas
+    ]
     observed = np.histogram(session.times, edges)[0] / minutes
     if len(session.reinforcers):
         spans = Intervals.of(session)
         modelled = np.interp(edges, np.append(spans.start, session.length), np.append(0, np.cumsum(spans.duration)))
         observed = np.histogram(spans.start + spans.duration, edges)[0] / np.diff(modelled).clip(1) * 60
-    ax.fill_between(middles, *np.quantile(counts / minutes, [0.025, 0.975], axis=0), color=BLUE, alpha=0.2, lw=0, label="95% band")
+    ax.fill_between(
+        middles, *np.quantile(counts / minutes, [0.025, 0.975], axis=0), color=BLUE, alpha=0.2, lw=0, label="95% band"
+    )
     ax.plot(middles, np.mean(counts, axis=0) / minutes, color=BLUE, label="predicted")
     ax.plot(middles, observed, ms=3.5, label="observed", clip_on=False, **_DOTS)
     ax.set(xlabel="Time (min)", ylabel="Responses / min", xlim=edges[[0, -1]] / 60, ylim=(0, None))
@@ -109,7 +120,9 @@ def survivor(ax: Axes, fit: Fitted, index: int) -> None:
         starts = starts[:: -(-len(starts) // 200)]
         # An IRT is seen only if it ends within the session.
         start, length = np.meshgrid(starts, np.append(lengths, np.inf))
-        alive = np.exp(outputs(theta, start.ravel(), np.minimum(length, session.length - start).ravel(), True, 0.0)[VALUE])
+        alive = np.exp(
+            outputs(theta, start.ravel(), np.minimum(length, session.length - start).ravel(), True, 0.0)[VALUE]
+        )
         seen = (alive.reshape(start.shape)[:-1] - alive[-len(starts) :]).mean(axis=1)
         ax.plot(observed, 1 - np.arange(len(observed)) / len(observed), ms=2, label="observed", **_DOTS)
         ax.plot(lengths, seen / max(seen[0], 1e-300), color=BLUE, label="fitted")
@@ -123,13 +136,22 @@ def cumulative(ax: Axes, fit: Fitted, index: int) -> None:
     session, theta = fit.data.responding[index], fit.estimates[index]
     minutes, counts = session.times / 60, np.arange(1.0, len(session.times) + 1)
     within = outputs(theta, session.times[:-1], np.diff(session.times), False, fit.resolution)[WITHIN] > 0.5
-    ax.step(np.r_[session.start / 60, minutes, session.length / 60], np.r_[0, counts, counts[-1]], where="post", color=GREY, lw=0.6, label="responses")
+    ax.step(
+        np.r_[session.start / 60, minutes, session.length / 60],
+        np.r_[0, counts, counts[-1]],
+        where="post",
+        color=GREY,
+        lw=0.6,
+        label="responses",
+    )
 
     def segments(values: Floats) -> Floats:
         return np.column_stack([values[:-1], values[1:], np.full(len(within), np.nan)])[within].ravel()
 
     ax.plot(segments(minutes), segments(counts), color=RED, lw=1.8, solid_capstyle="butt", label="within a bout")
-    ax.set(xlabel="Time (min)", ylabel="Responses", xlim=(session.start / 60, max(session.length, 1) / 60), ylim=(0, None))
+    ax.set(
+        xlabel="Time (min)", ylabel="Responses", xlim=(session.start / 60, max(session.length, 1) / 60), ylim=(0, None)
+    )
 
 
 @_panel

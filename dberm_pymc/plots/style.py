@@ -57,7 +57,11 @@ def literal(label: str, most: int = 48) -> str:
 
 def series(index: int) -> dict[str, Any]:
     """The colour, marker and dashes of a group."""
-    return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)], "ls": DASHES[index % len(DASHES)]}
+    return {
+        "color": COLOURS[index % len(COLOURS)],
+        "marker": MARKERS[index % len(MARKERS)],
+        "ls": DASHES[index % len(DASHES)],
+    }
 
 
 def log_axis(ax: Axes, which: Literal["x", "y"]) -> None:
@@ -66,7 +70,9 @@ def log_axis(ax: Axes, which: Literal["x", "y"]) -> None:
     axis = ax.xaxis if which == "x" else ax.yaxis
     low, high = axis.get_view_interval()
     decades = np.log10(high / low)
-    subs = (1, 1.5, 2, 3, 4, 5, 7) if decades < 0.6 else (1, 2, 5) if decades < 1.4 else (1, 3) if decades < 2.3 else (1,)
+    subs = (
+        (1, 1.5, 2, 3, 4, 5, 7) if decades < 0.6 else (1, 2, 5) if decades < 1.4 else (1, 3) if decades < 2.3 else (1,)
+    )
     axis.set_major_locator(LogLocator(subs=subs, numticks=7))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axis.set_minor_locator(NullLocator())

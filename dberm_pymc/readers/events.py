@@ -80,7 +80,9 @@ def code_counts(events: Sequence[Events]) -> dict[Code, int]:
     """How often each code occurs."""
     counts: dict[Code, int] = {}
     for codes in (one.codes for one in events if one.codes is not None):
-        for code, count in zip(codes.categories, np.bincount(codes.codes + 1, minlength=len(codes.categories) + 1)[1:], strict=True):
+        for code, count in zip(
+            codes.categories, np.bincount(codes.codes + 1, minlength=len(codes.categories) + 1)[1:], strict=True
+        ):
             counts[code] = counts.get(code, 0) + int(count)
     return {code: count for code, count in counts.items() if count}
 
@@ -98,9 +100,13 @@ def check_codes(events: Sequence[Events], options: Options, source: str) -> None
     wanted = [*options.response, *(code for code in (options.start_code, options.end_code) if code is not None)]
     wanted += options.reinforcer if all(one.reinforcers is None for one in events) else []
     if wanted and any(one.codes is None for one in events):
-        raise InputError(f"{source} has no event codes to find {listing(wanted)} among. Name them with --codes or --packing.")
+        raise InputError(
+            f"{source} has no event codes to find {listing(wanted)} among. Name them with --codes or --packing."
+        )
     if absent := [code for code in wanted if code_key(code) not in set(map(code_key, counts))]:
-        raise InputError(f"{source}: the event {listing(absent)} never occurs. The events are {describe_codes(counts)}.")
+        raise InputError(
+            f"{source}: the event {listing(absent)} never occurs. The events are {describe_codes(counts)}."
+        )
 
 
 def bounded(events: Events, options: Options, place: str) -> tuple[Floats, np.ndarray, float | None]:
@@ -110,7 +116,9 @@ def bounded(events: Events, options: Options, place: str) -> tuple[Floats, np.nd
     def first(code: Code) -> float:
         found = np.flatnonzero(events.matching([code]) & inside)
         if not len(found):
-            raise InputError(f"{place}: the code {code} is missing, so the session is incomplete. Check it, or --exclude it.")
+            raise InputError(
+                f"{place}: the code {code} is missing, so the session is incomplete. Check it, or --exclude it."
+            )
         return float(times[found[0]])
 
     if options.start_code is not None:

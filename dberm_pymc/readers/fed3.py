@@ -27,7 +27,9 @@ def read_fed3(sheet: Sheet, header: int) -> Iterator[Raw]:
     seconds = moments(stamps, sheet.source) if len(table) else np.empty(0)
     if table.empty or devices.nunique() != 1 or (broken := events.isna() | np.isnan(seconds)).any():
         where = f", line {broken.idxmax()}" if devices.nunique() == 1 else ""
-        raise InputError(f"{sheet.source}{where}: a FED3 file needs rows from one device, each with a time and an event.")
+        raise InputError(
+            f"{sheet.source}{where}: a FED3 file needs rows from one device, each with a time and an event."
+        )
     began = datetime(1970, 1, 1) + timedelta(seconds=seconds[0])
     decode = partial(Events, seconds - seconds[0], events.array, places=table.index.to_numpy(), place_name="line")
     notes = [*sheet.notes, "FED3 records no session start, so times count from each file's first event."]

@@ -24,12 +24,16 @@ from dberm_pymc.readers.wide import read_wide, wide_header
 type Source = PathLike | pd.DataFrame
 
 _LITTER = re.compile(r"\.|~\$|thumbs\.db$|desktop\.ini$|__macosx$", re.I)
-_NOT_DATA = re.compile(r"(readme|licen[cs]e)\b|.*\.(md|pdf|docx?|html|png|jpe?g|svg|mpc|py|ipynb|r|npy|pca|nc|zip)$", re.I)
+_NOT_DATA = re.compile(
+    r"(readme|licen[cs]e)\b|.*\.(md|pdf|docx?|html|png|jpe?g|svg|mpc|py|ipynb|r|npy|pca|nc|zip)$", re.I
+)
 
 
 def expand(sources: Sequence[Source], options: Options) -> tuple[list[Source], list[str]]:
     """The files in any folders, and a note of those that cannot be data."""
-    tables = {Path(table).resolve() for table in (options.subjects, options.reinforcers) if isinstance(table, str | Path)}
+    tables = {
+        Path(table).resolve() for table in (options.subjects, options.reinforcers) if isinstance(table, str | Path)
+    }
     found: list[Source] = []
     skipped = []
     for source in sources:
@@ -86,7 +90,9 @@ def _read_table(sheet: Sheet, options: Options, name: str) -> Iterator[Raw]:
         return read_fed3(sheet, header)
     tidy, wide = tidy_header(sheet, options), None if options.times else wide_header(sheet)
     # A row label such as "Time" beneath the subjects' names does not make a table tidy.
-    if tidy is not None and (wide is None or tidy <= wide or sum(map(bool, sheet.top[tidy])) > sum(map(bool, sheet.top[wide]))):
+    if tidy is not None and (
+        wide is None or tidy <= wide or sum(map(bool, sheet.top[tidy])) > sum(map(bool, sheet.top[wide]))
+    ):
         return read_tidy(sheet, tidy, options, name)
     if wide is not None:
         return read_wide(sheet, wide, options)

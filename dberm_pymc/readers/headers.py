@@ -65,10 +65,14 @@ def find(headers: Sequence[str], role: str, source: str = "") -> Column | None:
         found = [i for i, header in enumerate(headers) if _spelled(header, spellings, role in ("time", "length"))]
         if len(found) > 1 and source:
             flag = {"time": "--times", "length": "--session-length", "event": "--codes"}.get(role, f"--{role}-column")
-            raise InputError(f"{source}: {listing(headers[i] for i in found)} could each be the {role}. Name one with {flag}.")
+            raise InputError(
+                f"{source}: {listing(headers[i] for i in found)} could each be the {role}. Name one with {flag}."
+            )
         if found:
             return Column(found[0], _unit(headers[found[0]]), spellings.startswith("irt"))
-    bare = [i for i, header in enumerate(headers) if role == "time" and _words(header) in (["seconds"], ["ms"], ["minutes"])]
+    bare = [
+        i for i, header in enumerate(headers) if role == "time" and _words(header) in (["seconds"], ["ms"], ["minutes"])
+    ]
     return Column(bare[0], _unit(headers[bare[0]])) if bare else None
 
 
@@ -80,7 +84,9 @@ def roles(headers: Sequence[str], named: Mapping[str, str | None], source: str) 
             if spelled.count(plain(name)) != 1:
                 raise InputError(f"{source} has no single column '{name}'. Its columns are {listing(headers, 30)}.")
             position = spelled.index(plain(name))
-            found[role] = (find([headers[position]], role) or Column(0, _unit(headers[position])))._replace(position=position)
+            found[role] = (find([headers[position]], role) or Column(0, _unit(headers[position])))._replace(
+                position=position
+            )
     taken = {column.position for column in found.values()}
     rest = ["" if position in taken else header for position, header in enumerate(headers)]
     return {role: column for role in _SPELLINGS if (column := found.get(role) or find(rest, role, source))}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,7 +29,11 @@ class Inspection:
     suggestions: list[str]
 
     def __repr__(self) -> str:
-        parts = [f"{title}\n{table.to_string(index=False, float_format='%.10g')}" for title, table in self.tables.items() if len(table)]
+        parts = [
+            f"{title}\n{table.to_string(index=False, float_format='%.10g')}"
+            for title, table in self.tables.items()
+            if len(table)
+        ]
         return "\n\n".join([*parts, "\n  ".join(["Flags to try", *self.suggestions])])
 
 
@@ -55,8 +60,14 @@ def _inspect_events(raws: Sequence[Raw], sessions: pd.DataFrame) -> Inspection:
     sessions["events"] = [len(one.times) for one in events]
     sessions["last_s"] = [one.times.max(initial=0) for one in events]
     coded = [one for one in events if one.codes is not None]
-    codes = _code_table(np.concatenate([e.times for e in coded]), np.concatenate([e.codes for e in coded])) if coded else pd.DataFrame()
-    flags = ["--response CODE"] * (len(codes) > 1) + ["--session-length SECONDS"] * any(e.length is None for e in events)
+    codes = (
+        _code_table(np.concatenate([e.times for e in coded]), np.concatenate([e.codes for e in coded]))
+        if coded
+        else pd.DataFrame()
+    )
+    flags = ["--response CODE"] * (len(codes) > 1) + ["--session-length SECONDS"] * any(
+        e.length is None for e in events
+    )
     return Inspection({"Sessions": sessions, "Codes": codes}, [" ".join(flags) or "none are needed"])
 
 
@@ -73,14 +84,24 @@ def _inspect_medpc(sessions: Sequence[Block]) -> tuple[dict[str, pd.DataFrame], 
         if len(values)
     ]
     table = pd.DataFrame(rows, columns=["session", "letter", "values", "lowest", "highest"])
-    summary = table.groupby("letter").agg(sessions=("session", "size"), fewest_values=("values", "min"), most_values=("values", "max"), lowest=("lowest", "min"), highest=("highest", "max"))
+    summary = table.groupby("letter").agg(
+        sessions=("session", "size"),
+        fewest_values=("values", "min"),
+        most_values=("values", "max"),
+        lowest=("lowest", "min"),
+        highest=("highest", "max"),
+    )
     tables, suggestions = {"Variables and arrays, without zero padding": summary.reset_index()}, []
     richest = max(range(len(sessions)), key=lambda index: sum(map(len, arrays[index].values())))
     own, duration = arrays[richest], sessions[richest].duration
     for guess in sorted(_guesses(own), key=lambda guess: (guess.codes is None, -len(guess.times)))[:4]:
         span = guess.times.max() - (guess.times.min() if "ticks" in guess.flags else 0)
         unit = max(fitting_units([span], [duration]), default=1.0)
-        lengths = [k for k, v in own.items() if len(v) == 1 and max(span, 0.5 * duration / unit) <= v[0] <= (duration + 2) / unit]
+        lengths = [
+            k
+            for k, v in own.items()
+            if len(v) == 1 and max(span, 0.5 * duration / unit) <= v[0] <= (duration + 2) / unit
+        ]
         flags = guess.flags + " --response CODE" * (guess.codes is not None) + f" --unit {unit:g}" * (unit != 1)
         suggestions.append(f"{flags} --session-length {lengths[0] if len(lengths) == 1 else 'SECONDS'}")
         if guess.codes is not None and len(tables) == 1:
@@ -96,16 +117,21 @@ def _guesses(arrays: dict[str, Floats]) -> Iterator[_Guess]:
         return bool(np.all(np.diff(times) >= 0)) and len(np.unique(times)) > max(2, len(times) / 10)
 
     for letter, values in arrays.items():
-        partners = [k for k, codes in arrays.items() if k != letter and len(codes) == len(values) and few(codes) and not (codes % 1).any()]
+        partners = [
+            k
+            for k, codes in arrays.items()
+            if k != letter and len(codes) == len(values) and few(codes) and not (codes % 1).any()
+        ]
         if partners and rises(values):
             yield _Guess(f"--times {letter} --codes {partners[0]}", values, arrays[partners[0]])
             continue
-        packings = [("time.code", 1), *((p, base) for p in ("ticks+code", "code+time") for base in (10**4, 10**5, 10**6, 10**3))]
-        for packing, base in packings:
+        packed = []
+        for packing, base in [("time.code", 1), *product(("ticks+code", "code+time"), (10**4, 10**5, 10**6, 10**3))]:
             times, codes = unpack(values, packing, base)
             if rises(times) and few(codes):
-                yield _Guess(f"--times {letter} --packing {packing}" + f" --base {base}" * (base > 1), times, codes)
-                break
-        else:
-            if rises(values):
-                yield _Guess(f"--times {letter}", values, None)
+                flags = f"--times {letter} --packing {packing}" + f" --base {base}" * (base > 1)
+                packed.append((len(np.unique(codes)), _Guess(flags, times, codes)))
+        if packed:
+            yield min(packed, key=lambda pair: pair[0])[1]
+        elif rises(values):
+            yield _Guess(f"--times {letter}", values, None)

@@ -37,8 +37,8 @@ class Block:
         """The header's seconds from start to end: an upper limit on the session's length."""
         return (self.ended - self.began).total_seconds() % 86400 + 86400 * max((self.ended - self.began).days, 0)
 
-    def array(self, letter: str) -> Floats:
-        """The values up to the end marker, if there is one."""
+    def array(self, letter: str, *, trim: bool = False) -> Floats:
+        """The values up to the end marker or, if there is none and with `trim`, up to the zero padding."""
         if letter.upper() not in self.arrays:
             raise InputError(
                 f"{self.place}: there is no {letter}, only {listing(sorted(self.arrays), 26)}. "
@@ -46,7 +46,7 @@ class Block:
             )
         values = self.arrays[letter.upper()]()
         ends = np.flatnonzero(np.abs(values - END_MARKER) < 0.02)
-        return values[: ends[0]] if len(ends) else values
+        return values[: ends[0]] if len(ends) else np.trim_zeros(values, "b") if trim else values
 
 
 def is_medpc(head: str) -> bool:
@@ -68,10 +68,15 @@ def _labelled(text: str, source: str) -> Iterator[Block]:
         top, *parts = _LETTER.split(text[start:end])
         header = {key.strip().lower(): value.strip() for key, value in _FIELD.findall(top)}
         place = f"{source}, session {number} (subject {header.get('subject') or 'blank'})"
-        arrays = {letter: partial(_parse, body, f"{place}, {letter}") for letter, body in zip(parts[::2], parts[1::2], strict=True)}
+        arrays = {
+            letter: partial(_parse, body, f"{place}, {letter}")
+            for letter, body in zip(parts[::2], parts[1::2], strict=True)
+        }
         if "subject" not in header or len(arrays) < len(parts) // 2 or not arrays:
             raise InputError(f"{place}: the header is incomplete or a letter stands twice, so the file is damaged.")
-        began, ended = (_moment(f"{header.get(f'{end} date')} {header.get(f'{end} time')}", place) for end in ("start", "end"))
+        began, ended = (
+            _moment(f"{header.get(f'{end} date')} {header.get(f'{end} time')}", place) for end in ("start", "end")
+        )
         yield Block(place, header, began, ended, dict(arrays))
 
 
@@ -81,7 +86,9 @@ def _moment(text: str, place: str) -> datetime:
             return datetime.strptime(text, form)
         except ValueError:
             continue
-    raise InputError(f"{place}: the header's date and time, '{text}', are not MED-PC's month/day/year hour:minute:second.")
+    raise InputError(
+        f"{place}: the header's date and time, '{text}', are not MED-PC's month/day/year hour:minute:second."
+    )
 
 
 def _parse(body: str, place: str) -> Floats:
@@ -94,7 +101,9 @@ def _parse(body: str, place: str) -> Floats:
         raise InputError(f"{place}: the file is damaged ({error}).") from None
     wrong = indices != np.flatnonzero(labels) - np.arange(len(indices))
     if wrong.any():
-        raise InputError(f"{place}: values are missing or repeated before index {indices[wrong][0]}, so the file is damaged.")
+        raise InputError(
+            f"{place}: values are missing or repeated before index {indices[wrong][0]}, so the file is damaged."
+        )
     decimals = {len(str(word).partition(".")[2]) for word in words[~labels][[0, -1]]} if len(values) else set()
     cut = len(words) and not body[-1].isspace() and (labels[-1] or len(decimals) > 1)
     if cut or not np.isfinite(values).all() or (len(values) > 1 and not labels[0]):
@@ -117,7 +126,9 @@ def _stripped(text: str, source: str) -> Iterator[Block]:
             raise InputError(f"{place}: the file is damaged ({error}).") from None
         if at > len(lines) or not np.isfinite(values).all():
             raise InputError(f"{place}: the file holds fewer values than its header announces, so it is cut short.")
-        began, ended = (_moment(f"{'/'.join(top[d : d + 3])} {':'.join(top[t : t + 3])}", place) for d, t in ((0, 10), (3, 13)))
+        began, ended = (
+            _moment(f"{'/'.join(top[d : d + 3])} {':'.join(top[t : t + 3])}", place) for d, t in ((0, 10), (3, 13))
+        )
         arrays = zip(ascii_uppercase, np.split(values, np.cumsum(sizes)), strict=False)
         header = dict(zip(("subject", "experiment", "group", "box"), top[6:10], strict=True))
         yield Block(place, header, began, ended, {letter: partial(_unmarked, array) for letter, array in arrays})

@@ -66,7 +66,9 @@ def _clock(text: pd.Series, source: str) -> Floats:
     if not (parts[2].str.contains("[.,]") | (minutes > 23))[short].any():
         _refuse(text, short, source, "may be minutes:seconds or hours:minutes. Write it as h:mm:ss.")
     hours = hours.where(parts[3].isna(), hours % 12 + 12 * (parts[3] == "pm")).fillna(0)
-    _refuse(text, text.notna() & minutes.isna(), source, "is not a time as h:mm:ss. Dates need a column 'session start'.")
+    _refuse(
+        text, text.notna() & minutes.isna(), source, "is not a time as h:mm:ss. Dates need a column 'session start'."
+    )
     return (3600 * hours + 60 * minutes + seconds).to_numpy(float)
 
 

@@ -71,7 +71,7 @@ class Options:
 
     def changed(self) -> dict[str, Any]:
         """The options that differ from their defaults, as values that JSON can hold."""
-        result = {}
+        result: dict[str, Any] = {}
         for field in fields(self):
             value = getattr(self, field.name)
             if isinstance(value, pd.DataFrame):

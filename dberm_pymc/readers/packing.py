@@ -55,14 +55,19 @@ def _decode(block: Block, options: Options) -> Events:
     if options.packing:
         times, codes = unpack(unpadded(values), options.packing, options.base)
         if options.packing == "code+time" and options.base * unit < _seconds(block, options, block.duration / 2):
-            raise InputError(f"{block.place}: with --base {options.base}, times would overflow into the codes. Check --base and --unit.")
+            raise InputError(
+                f"{block.place}: with --base {options.base}, times would overflow into the codes. "
+                "Check --base and --unit."
+            )
     elif options.codes:
         times, codes = _parallel(block, values, block.array(options.codes), options)
     else:
-        times = unpadded(values)
+        times = block.array(options.times, trim=True) if options.relative else unpadded(values)
     reinforcers = None
     if codes is None and options.reinforcer:
-        arrays = [to_seconds(unpadded(block.array(str(letter))), unit, options.relative) for letter in options.reinforcer]
+        arrays = [
+            to_seconds(unpadded(block.array(str(letter))), unit, options.relative) for letter in options.reinforcer
+        ]
         reinforcers = np.sort(np.concatenate(arrays))
     return Events(
         to_seconds(times, unit, options.relative),
@@ -80,7 +85,9 @@ def _seconds(block: Block, options: Options, otherwise: float) -> float:
         return options.session_length if isinstance(options.session_length, float) else otherwise
     values = block.array(options.length_name)
     if len(values) != 1:
-        raise InputError(f"{block.place}: {options.length_name} is an array, not a variable that holds the session length.")
+        raise InputError(
+            f"{block.place}: {options.length_name} is an array, not a variable that holds the session length."
+        )
     return float(values[0]) * (options.unit or 1.0)
 
 
@@ -110,7 +117,10 @@ def check_unit(timed: Sequence[tuple[Raw, Events]], options: Options) -> list[st
         return []
     unit, durations = options.unit or 1.0, [raw.duration or 0.0 for raw, _ in sessions]
     origin = [e.times[e.matching([options.start_code])][:1].sum() if options.start_code else 0 for _, e in sessions]
-    reaches = [max(e.times.max(initial=0) - start, e.length or 0) / unit for (_, e), start in zip(sessions, origin, strict=True)]
+    reaches = [
+        max(e.times.max(initial=0) - start, e.length or 0) / unit
+        for (_, e), start in zip(sessions, origin, strict=True)
+    ]
     stated = options.session_length if isinstance(options.session_length, float) else np.inf
     fits = fitting_units(reaches, durations)
     worst = int(np.argmax(np.array(reaches) / np.maximum(durations, 1)))
@@ -120,12 +130,18 @@ def check_unit(timed: Sequence[tuple[Raw, Events]], options: Options) -> list[st
     )
     advice = "If the unit is right all the same, add --trust-unit."
     if not _fits(unit, reaches, durations):
-        named = f"Units that would fit: {listing(f'--unit {u:g}' for u in reversed(fits))}." if fits else "No usual unit fits."
+        named = (
+            f"Units that would fit: {listing(f'--unit {u:g}' for u in reversed(fits))}."
+            if fits
+            else "No usual unit fits."
+        )
         raise InputError(f"{found} {named} {advice}")
     if stated < np.inf and not _fits(1.0, [_NOMINAL * stated] * len(durations), durations):
         raise InputError(
-            f"{sessions[int(np.argmin(durations))][0].place}: the header's start and end are {min(durations):.6g} s apart, "
-            f"less than --session-length {stated:g}. If it is a false start, --exclude it. If the header is wrong, add --trust-unit."
+            f"{sessions[int(np.argmin(durations))][0].place}: "
+            f"the header's start and end are {min(durations):.6g} s apart, "
+            f"less than --session-length {stated:g}. If it is a false start, --exclude it. "
+            "If the header is wrong, add --trust-unit."
         )
     larger = [u for u in fitting_units(reaches, np.minimum(durations, stated).tolist()) if u > 1.5 * unit]
     if not larger or not any(reaches):

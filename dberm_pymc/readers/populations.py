@@ -18,7 +18,7 @@ def _header(sheet: Sheet) -> int | None:
 
 
 def read_population(table: PathLike | pd.DataFrame) -> tuple[ByGroup, ByGroup]:
-    """Medians and log SDs from ``group, parameter, median`` and ``sigma`` or ``multiplicative_sd``, as in groups.csv."""
+    """Medians and log SDs from ``group, parameter, median`` and ``sigma`` or ``multiplicative_sd``."""
     sheet = open_sheet(table, None, lambda sheet: _header(sheet) is not None)
     header = _header(sheet)
     names = [] if header is None else list(map(plain, sheet.top[header]))

@@ -35,10 +35,14 @@ def read_pycontrol(text: str, source: str) -> Iterator[Raw]:
         subject = info["subject_id"][1]
         began = datetime.fromisoformat((info.get("start_time") or info["start_date"])[1].replace("/", "-"))
     except (KeyError, ValueError):
-        raise InputError(f"{source}: the subject or the start is missing or unreadable, so the log is damaged.") from None
+        raise InputError(
+            f"{source}: the subject or the start is missing or unreadable, so the log is damaged."
+        ) from None
     times, names, lines = zip(*rows, strict=True) if rows else ((), (), ())
     length = info["end_time"][0] if "end_time" in info else None
-    events = partial(Events, np.array(times, float), pd.Categorical(names), length, places=np.array(lines), place_name="line")
+    events = partial(
+        Events, np.array(times, float), pd.Categorical(names), length, places=np.array(lines), place_name="line"
+    )
     yield Raw(subject, stamp_label(began), source, events, began=began.replace(tzinfo=None))
 
 

@@ -65,7 +65,9 @@ def read(*sources: Source | Sequence[Source], **options: Any) -> Data:
     return replace(data, reading={"sources": names, **chosen.changed()}, notes=(*notes, *review.doubts(data)))
 
 
-def _sessions(described: Sequence[tuple[Raw, float | None]], options: Options, notes: list[str], source: str) -> tuple[Session, ...]:
+def _sessions(
+    described: Sequence[tuple[Raw, float | None]], options: Options, notes: list[str], source: str
+) -> tuple[Session, ...]:
     timed, count = [], 0
     for raw, _ in described:
         timed.append((raw, events := raw.decode()))
@@ -101,11 +103,15 @@ def _reinforcer_table(options: Options, raws: Sequence[Raw]) -> Mapping[str, Flo
     excluded = {name.casefold() for name in options.exclude}
     listed = [raw for raw in listed if not {raw.subject.casefold(), raw.name.casefold()} & excluded]
     if strangers := [raw.name for raw in listed if raw.name.casefold() not in known]:
-        raise InputError(f"{listed[0].source} has reinforcers for {listing(strangers)}, but the responses have no such session.")
+        raise InputError(
+            f"{listed[0].source} has reinforcers for {listing(strangers)}, but the responses have no such session."
+        )
     return {known[raw.name.casefold()]: raw.decode().times.round(DECIMALS) for raw in listed}
 
 
-def _session(raw: Raw, events: Events, listed: float | None, reinforcers: Floats | None, options: Options, removed: Removed) -> Session:
+def _session(
+    raw: Raw, events: Events, listed: float | None, reinforcers: Floats | None, options: Options, removed: Removed
+) -> Session:
     times, inside, length = bounded(events, options, raw.place)
     chosen = events.matching(options.response) if options.response else np.ones(len(times), dtype=bool)
     repeats = doubled(events, options.response) if len(options.response) > 1 else np.zeros_like(chosen)
@@ -116,7 +122,9 @@ def _session(raw: Raw, events: Events, listed: float | None, reinforcers: Floats
         kept = kept[np.argsort(times[kept], kind="stable")]
     if reinforcers is None:
         own = events.reinforcers
-        reinforcers = np.sort(times[events.matching(options.reinforcer) & inside]) if own is None else own.round(DECIMALS)
+        reinforcers = (
+            np.sort(times[events.matching(options.reinforcer) & inside]) if own is None else own.round(DECIMALS)
+        )
     responses, open_ended = times[kept], str(options.session_length).lower() == "last"
     if open_ended:
         length = float(responses.max(initial=0.0))
@@ -149,11 +157,21 @@ def _trimmed(session: Session, options: Options, removed: Removed) -> Session:
         return session
     start, end = map(float, options.window)
     if start >= session.length and not session.open_ended:
-        raise InputError(f"{session.place} ends at {session.length:g} s, before the window starts. Move it, or --exclude the session.")
+        raise InputError(
+            f"{session.place} ends at {session.length:g} s, before the window starts. Move it, "
+            "or --exclude the session."
+        )
     times, reinforcers = (t[(t >= start) & (t <= end)] for t in (session.times, session.reinforcers))
     removed["window"][session.name] += len(session.times) - len(times)
     open_ended = session.open_ended and end >= session.length
-    return replace(session, times=times, reinforcers=reinforcers, start=start, length=min(end, session.length), open_ended=open_ended)
+    return replace(
+        session,
+        times=times,
+        reinforcers=reinforcers,
+        start=start,
+        length=min(end, session.length),
+        open_ended=open_ended,
+    )
 
 
 def _debounced(times: Floats, gap: float) -> Floats:

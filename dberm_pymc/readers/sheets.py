@@ -53,7 +53,7 @@ class Sheet:
         return next((number for number, row in enumerate(self.top) if recognise(row)), None)
 
     def body(self, header: int, numeric: int | None = None) -> pd.DataFrame:
-        """The rows beneath the header by line number, as categories of text; the `numeric` column as numbers if it can."""
+        """The rows beneath the header by line number, as categories of text; `numeric` as numbers if it can be."""
         width = max(map(len, self.top[header:]))
         try:
             table = pd.read_csv(
@@ -61,7 +61,7 @@ class Sheet:
                 sep=self.delimiter,
                 skiprows=header + 1,
                 names=range(width),
-                dtype={column: "category" for column in range(width) if column != numeric},
+                dtype={column: object for column in range(width) if column != numeric},
                 keep_default_na=False,
                 na_values=[""],
                 skip_blank_lines=False,
@@ -69,7 +69,9 @@ class Sheet:
                 low_memory=False,
             )
         except (pd.errors.ParserError, ValueError) as error:
-            raise InputError(f"{self.source} cannot be read as a table: {str(error).split('error: ')[-1].strip()}.") from None
+            raise InputError(
+                f"{self.source} cannot be read as a table: {str(error).split('error: ')[-1].strip()}."
+            ) from None
         table.index = pd.RangeIndex(header + 2, header + 2 + len(table))
         return self._tidied(table, self.top[header], numeric)
 
@@ -93,10 +95,9 @@ class Sheet:
 
 def labels(column: pd.Series) -> pd.Series:
     """A column as categories of trimmed text, missing where it is blank."""
-    column = column.astype("category")
-    text = pd.Series([unescape(_cell(value).strip()) or None for value in column.cat.categories], dtype=object)
-    codes, names = pd.factorize(text)
-    return pd.Series(pd.Categorical.from_codes(np.append(codes, -1)[column.cat.codes], names), column.index)
+    places, distinct = pd.factorize(column)
+    codes, names = pd.factorize(pd.Series([unescape(_cell(value).strip()) or None for value in distinct], dtype=object))
+    return pd.Series(pd.Categorical.from_codes(np.append(codes, -1)[places], names), column.index)
 
 
 def _cell(value: object) -> str:
@@ -113,13 +114,17 @@ def checked(path: PathLike) -> Path:
         raise InputError(f"{path}: there is no such file.")
     size, limit = file.stat().st_size, MAX_WORKBOOK_BYTES if file.suffix.lower() in WORKBOOKS else MAX_FILE_BYTES
     if not 0 < size <= limit and file.suffix.lower() != ".nwb":
-        raise InputError(f"{path} is empty." if not size else f"{path} has {size / 1e6:,.0f} MB; the limit is {limit / 1e6:,.0f} MB.")
+        raise InputError(
+            f"{path} is empty." if not size else f"{path} has {size / 1e6:,.0f} MB; the limit is {limit / 1e6:,.0f} MB."
+        )
     return file
 
 
 def text_sheet(content: bytes, source: str) -> Sheet:
     """Delimited text, with the separator that its last opening lines use."""
-    lines = [line for line in content[:200_000].decode(errors="ignore").splitlines()[:_TOP_ROWS] if re.search(r"\w", line)]
+    lines = [
+        line for line in content[:200_000].decode(errors="ignore").splitlines()[:_TOP_ROWS] if re.search(r"\w", line)
+    ]
     dialect = clevercsv.Sniffer().sniff("\n".join(lines[-12:]).replace("\0", ""), delimiters=",;\t|") if lines else None
     return Sheet(source, content, (dialect and dialect.delimiter) or "\t")
 
@@ -128,7 +133,9 @@ def open_sheet(table: PathLike | pd.DataFrame, name: str | None, holds_table: Ca
     """A table from anywhere. Of a workbook, the sheet with this `name`, or else the only one that `holds_table`."""
     if isinstance(table, pd.DataFrame):
         frame = table.reset_index() if any(table.index.names) else table
-        text = pd.DataFrame({i: c if c.dtype.kind == "f" and (c % 1 > 0).any() else labels(c) for i, (_, c) in enumerate(frame.items())})
+        text = pd.DataFrame(
+            {i: c if c.dtype.kind == "f" and (c % 1 > 0).any() else labels(c) for i, (_, c) in enumerate(frame.items())}
+        )
         return Sheet("the DataFrame", text.to_csv(index=False, header=list(map(str, frame))).encode(), ",")
     path = checked(table)
     if path.suffix.lower() not in WORKBOOKS:
@@ -147,7 +154,10 @@ def open_sheet(table: PathLike | pd.DataFrame, name: str | None, holds_table: Ca
 def _worksheets(path: Path) -> dict[str, Sheet]:
     try:
         with python_calamine.CalamineWorkbook.from_path(path) as book:
-            cells = {title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False) for title in book.sheet_names}
+            cells = {
+                title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
+                for title in book.sheet_names
+            }
     except python_calamine.CalamineError as error:
         raise InputError(f"{path} cannot be read as a workbook: {error}") from None
     sheets = {}

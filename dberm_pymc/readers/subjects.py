@@ -24,7 +24,9 @@ def _header(sheet: Sheet, options: Options) -> int | None:
     return sheet.header_row(lambda row: find(row, "subject")) if found is None else found
 
 
-def _rows(table: PathLike | pd.DataFrame, options: Options, notes: list[str]) -> tuple[str, dict[tuple[str, str], dict[str, Any]]]:
+def _rows(
+    table: PathLike | pd.DataFrame, options: Options, notes: list[str]
+) -> tuple[str, dict[tuple[str, str], dict[str, Any]]]:
     """Each row's columns and session length, by subject and session in lower case."""
     sheet = open_sheet(table, None, lambda sheet: _header(sheet, options) is not None)
     if (header := _header(sheet, options)) is None:
@@ -37,7 +39,9 @@ def _rows(table: PathLike | pd.DataFrame, options: Options, notes: list[str]) ->
     keys = {columns[role].position for role in ("subject", "session", "length") if role in columns}
     cells = {name: body[i] for i, name in enumerate(headers) if name and i not in keys and plain(name) != "group"}
     cells |= {role: body[columns[role].position] for role in ("subject", "session", "group") if role in columns}
-    frame = pd.DataFrame({name: one_spelling(column, notes) for name, column in cells.items()}).astype(object).fillna("")
+    frame = (
+        pd.DataFrame({name: one_spelling(column, notes) for name, column in cells.items()}).astype(object).fillna("")
+    )
     length = columns.get("length")
     lengths = lengths_in_seconds(body[length.position], length, sheet.source) if length else np.full(len(body), np.nan)
     rows: dict[tuple[str, str], dict[str, Any]] = {}
@@ -63,14 +67,30 @@ def describe(raws: Sequence[Raw], options: Options, notes: list[str]) -> list[tu
         return next((key for session in sessions if (key := (raw.subject.casefold(), session)) in rows), None)
 
     keys = [key_of(raw) for raw in raws]
-    accounted = {*keys, *(key for key in rows for name in options.exclude if name.casefold().partition("@")[0] == key[0])}
+    accounted = {
+        *keys,
+        *(key for key in rows for name in options.exclude if name.casefold().partition("@")[0] == key[0]),
+    }
     unused = listing(dict.fromkeys(row["subject"] for key, row in rows.items() if key not in accounted), 30)
-    if unlisted := [raw.name if any(key[1] for key in rows) else raw.subject for raw, key in zip(raws, keys, strict=True) if key is None]:
+    if unlisted := [
+        raw.name if any(key[1] for key in rows) else raw.subject
+        for raw, key in zip(raws, keys, strict=True)
+        if key is None
+    ]:
         others = f" It lists {unused}, which the data lack." if unused else ""
-        raise InputError(f"{source} has no row for {listing(dict.fromkeys(unlisted), 30)}.{others} Add them, or --exclude them.")
+        raise InputError(
+            f"{source} has no row for {listing(dict.fromkeys(unlisted), 30)}.{others} Add them, or --exclude them."
+        )
     if unused:
         notes.append(f"{source} lists {unused}, for which there are no data. They are not counted as non-responders.")
-    ordered = sorted(((place[key], raw, rows[key]) for raw, key in zip(raws, keys, strict=True) if key), key=lambda item: item[0])
-    if moved := [r.name for _, r, row in ordered if r.began is None and r.columns.get("group") not in (None, "", row["columns"].get("group", r.columns.get("group")))]:
+    ordered = sorted(
+        ((place[key], raw, rows[key]) for raw, key in zip(raws, keys, strict=True) if key), key=lambda item: item[0]
+    )
+    if moved := [
+        r.name
+        for _, r, row in ordered
+        if r.began is None
+        and r.columns.get("group") not in (None, "", row["columns"].get("group", r.columns.get("group")))
+    ]:
         notes.append(f"{source} gives {listing(moved)} another group than the data do; the table's is used.")
     return [(replace(raw, columns=raw.columns | row["columns"]), row["length"]) for _, raw, row in ordered]

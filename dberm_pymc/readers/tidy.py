@@ -33,7 +33,9 @@ def read_tidy(sheet: Sheet, header: int, options: Options, fallback_subject: str
     """The sessions of a table. Without a subject column, it holds the one subject `fallback_subject`."""
     headers, source = sheet.top[header], sheet.source
     named = {"subject": options.subject_column, "group": options.group_column, "session": options.session_column}
-    columns = roles(headers, named | {"time": options.times, "event": options.codes, "length": options.length_name}, source)
+    columns = roles(
+        headers, named | {"time": options.times, "event": options.codes, "length": options.length_name}, source
+    )
     table = sheet.body(header, columns["time"].position)
     if table.empty:
         raise InputError(f"{source} has a header, but no rows.")
@@ -50,7 +52,16 @@ def read_tidy(sheet: Sheet, header: int, options: Options, fallback_subject: str
     for number, rows in enumerate(np.split(order, firsts[1:])):
         label = {role: column.iloc[rows[0]] for role, column in keys.items()}
         relative = options.relative or columns["time"].relative
-        decode = partial(_events, values[rows], codes if codes is None else codes[rows], lines[rows], source, unit, relative, lengths[number])
+        decode = partial(
+            _events,
+            values[rows],
+            codes if codes is None else codes[rows],
+            lines[rows],
+            source,
+            unit,
+            relative,
+            lengths[number],
+        )
         row = {name: texts[number] for name, texts in described.items()}
         yield Raw(label.get("subject", fallback_subject), label.get("session", ""), source, decode, row, notes=notes)
         notes = []
@@ -107,7 +118,11 @@ def _described(
     notes: list[str],
 ) -> dict[str, list[str]]:
     """The group, and every further column that is constant within sessions."""
-    used = {c.position for role, c in columns.items() if role not in ("group", "session") or plain(headers[c.position]) == role}
+    used = {
+        c.position
+        for role, c in columns.items()
+        if role not in ("group", "session") or plain(headers[c.position]) == role
+    }
     extra = {header: table[i] for i, header in enumerate(headers) if header and i not in used}
     if "group" in columns and plain(headers[columns["group"].position]) != "group":
         notes.append(f"{source}: the column '{headers[columns['group'].position]}' gives the groups.")
@@ -124,7 +139,9 @@ def _described(
         else:
             varying.append(name)
     if varying:
-        notes.append(f"{source}: {listing(varying)} varies within sessions and is not used. To filter on it, give --codes.")
+        notes.append(
+            f"{source}: {listing(varying)} varies within sessions and is not used. To filter on it, give --codes."
+        )
     return described
 
 
@@ -153,12 +170,21 @@ def _times(cells: Mapping[str, pd.Series], column: Column, options: Options, sou
         started = "start" in cells
         return since(cells["time"], cells["start"].ffill(), source) if started else numbers(cells["time"], source), 1.0
     if options.unit and column.unit and options.unit != column.unit and not options.trust_unit:
-        raise InputError(f"{source}: the header gives a unit of {column.unit:g} s, not {options.unit:g}. Drop --unit, or add --trust-unit.")
+        raise InputError(
+            f"{source}: the header gives a unit of {column.unit:g} s, not {options.unit:g}. Drop --unit, "
+            "or add --trust-unit."
+        )
     return numbers(cells["time"], source), options.unit or column.unit or 1.0
 
 
 def _events(
-    values: Floats, codes: pd.Categorical | None, lines: np.ndarray, source: str, unit: float, relative: bool, length: float | None
+    values: Floats,
+    codes: pd.Categorical | None,
+    lines: np.ndarray,
+    source: str,
+    unit: float,
+    relative: bool,
+    length: float | None,
 ) -> Events:
     keep = ~np.isnan(values)
     # A list of IRTs often leaves the first response's cell empty; that response then stands at 0.

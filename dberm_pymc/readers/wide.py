@@ -7,6 +7,7 @@ such as ``Group``, and then numbered rows such as ``Active 1``, ``Active 2``.
 import re
 from collections.abc import Iterator
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -31,9 +32,13 @@ def _numeric(row: list[str]) -> bool:
 def wide_header(sheet: Sheet) -> int | None:
     """The row of the subjects' names."""
     rows = [(number, row) for number, row in enumerate(sheet.top) if any(row)]
-    for (number, row), (_, below) in zip(rows, rows[1:], strict=False):
+    for (number, row), (_, below) in pairwise(rows):
         first = next(cell for cell in row if cell)
-        if find([first], "subject") and sum(map(bool, row)) > 1 and not any(find(row, role) for role in ("time", "group")):
+        if (
+            find([first], "subject")
+            and sum(map(bool, row)) > 1
+            and not any(find(row, role) for role in ("time", "group"))
+        ):
             return number
         if any(below) and _numeric(below) and sum(map(bool, row)) >= sum(map(bool, below)):
             return number if not _numeric(row) or all(cell.isdigit() for cell in row if cell) else None
@@ -43,7 +48,9 @@ def wide_header(sheet: Sheet) -> int | None:
 def read_wide(sheet: Sheet, header: int, options: Options) -> Iterator[Raw]:
     """One session for each named column."""
     rows = sheet.rows()
-    table = pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype=object).replace("", None)
+    width = max(map(len, rows))
+    cells = [[cell or None for cell in row] + [None] * (width - len(row)) for row in rows]
+    table = pd.DataFrame(cells, index=range(1, len(rows) + 1), dtype=object)
     table = table.dropna(how="all").dropna(how="all", axis=1)
     names, body = table.loc[header + 1], table.loc[header + 2 :]
     facts, kinds = pd.DataFrame(columns=table.columns), pd.Series("", body.index)
@@ -53,7 +60,12 @@ def read_wide(sheet: Sheet, header: int, options: Options) -> Iterator[Raw]:
     elif plain(names.iloc[0] or "") in _COUNTERS and _counts_rows(body.iloc[:, 0]):
         names = names.iloc[1:]
     elif _numeric(names.dropna().tolist()) and not (options.subjects is not None or options.trust_unit):
-        raise InputError(f"{sheet.source}, line {header + 1}: the header holds only numbers. If they name subjects, list them with --subjects.")
+        raise InputError(
+            f"{sheet.source}, line {header + 1}: the header holds only numbers. If they name subjects, "
+            "list them with --subjects."
+        )
+    if facts.empty and not options.relative:
+        _check_stamps(names, body, sheet.source)
     for position, name in names.items():
         if name is None:
             raise InputError(f"{sheet.source}: column {position + 1} has values, but no subject on line {header + 1}.")
@@ -62,6 +74,18 @@ def read_wide(sheet: Sheet, header: int, options: Options) -> Iterator[Raw]:
         label = next((value for key, value in described.items() if find([key], "session")), "")
         decode = partial(_events, body[position], kinds, facts[position], f"{sheet.source}, column {name}", options)
         yield Raw(name, label, sheet.source, decode, {"group": groups[0]} if groups else {}, notes=sheet.notes)
+
+
+def _check_stamps(names: pd.Series, body: pd.DataFrame, source: str) -> None:
+    """A column that repeats a few values labels the rows: the table is a tidy one with unknown headers."""
+    for position, name in names.items():
+        values = body[position].dropna()
+        values = values[values.str.contains("[1-9]")]
+        if len(values) >= 4 and values.nunique() <= len(values) / 4:
+            raise InputError(
+                f"{source}: no header is recognised, and '{name}' does not hold one subject's time stamps. "
+                "Name the columns with --times and --subject-column; for IRTs, give --relative."
+            )
 
 
 def _counts_rows(column: pd.Series) -> bool:
@@ -76,7 +100,8 @@ def _split_rows(table: pd.DataFrame, header: int, source: str) -> tuple[pd.DataF
     for _, series in parts[timed & (labels != "")].groupby(0):
         if not _counts_rows(series[1]):
             raise InputError(
-                f"{source}: no column of times is recognised, and the rows from line {series.index[0]} are not numbered "
+                f"{source}: no column of times is recognised, "
+                f"and the rows from line {series.index[0]} are not numbered "
                 "as in a table with one column a subject. Name the column of times with --times."
             )
     if not timed.any():

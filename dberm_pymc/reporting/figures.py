@@ -20,14 +20,40 @@ _MOST_EMBEDDED = 6
 
 CAPTIONS = {
     "forest": ("Ratios", "Each ratio of medians with its 95% interval."),
-    "trajectories": ("The course of extinction", "Bout length and both rates for each group's median animal, with 95% bands."),
-    "shrinkage": ("Shrinkage", "Each session's estimates on their own, and pulled towards its group. Grey lines join the two. Extreme estimates are drawn at the edge."),
-    "irts": ("IRTs over time", "Each dot is an IRT. Lines are the fitted mean IRT within and between bouts, and bands their interquartile ranges."),
-    "rate": ("Response rate", "The rate in eight bins, against the mean and 95% band of sessions simulated from the fit."),
-    "survivor": ("Log-survivor plots", "A steep start is responding within bouts, and the shallow tail is the pauses between them."),
-    "cumulative": ("Cumulative records", "Heavy segments are IRTs that more probably lie within a bout than between two."),
-    "qq": ("Q-Q plots", "Time-rescaled IRTs. Points above the line at the right are pauses longer than the model expects."),
-    "prior_predictive": ("What the priors predict", "Animals drawn from the priors alone should cover the observed ones widely."),
+    "trajectories": (
+        "The course of extinction",
+        "Bout length and both rates for each group's median animal, with 95% bands.",
+    ),
+    "shrinkage": (
+        "Shrinkage",
+        "Each session's estimates on their own, and pulled towards its group. Grey lines join the two. "
+        "Extreme estimates are drawn at the edge.",
+    ),
+    "irts": (
+        "IRTs over time",
+        "Each dot is an IRT. Lines are the fitted mean IRT within and between bouts, "
+        "and bands their interquartile ranges.",
+    ),
+    "rate": (
+        "Response rate",
+        "The rate in eight bins, against the mean and 95% band of sessions simulated from the fit.",
+    ),
+    "survivor": (
+        "Log-survivor plots",
+        "A steep start is responding within bouts, and the shallow tail is the pauses between them.",
+    ),
+    "cumulative": (
+        "Cumulative records",
+        "Heavy segments are IRTs that more probably lie within a bout than between two.",
+    ),
+    "qq": (
+        "Q-Q plots",
+        "Time-rescaled IRTs. Points above the line at the right are pauses longer than the model expects.",
+    ),
+    "prior_predictive": (
+        "What the priors predict",
+        "Animals drawn from the priors alone should cover the observed ones widely.",
+    ),
     "traces": ("Traces", "The four chains of each log group median should overlap, without drifting."),
     "ranks": ("Ranks", "Each chain's ranks should stay near zero and mostly within the band."),
 }
@@ -64,7 +90,9 @@ def draw_all(fit: Fit, has_effects: bool, folder: Path | None) -> dict[str, Show
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         for name, figures in _kinds(fit, has_effects):
             images = [_render(figure, folder, name + f"_{page}" * (page > 1)) for page, figure in enumerate(figures, 1)]
-            shown[name] = Shown(*CAPTIONS[name], [b64encode(image).decode() for image in images[:_MOST_EMBEDDED]], len(images))
+            shown[name] = Shown(
+                *CAPTIONS[name], [b64encode(image).decode() for image in images[:_MOST_EMBEDDED]], len(images)
+            )
     return shown
 
 

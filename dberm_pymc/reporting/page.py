@@ -82,5 +82,7 @@ def _check_tables(checks: Checks) -> dict[str, pd.DataFrame]:
 
 def _slowest(fit: Fit) -> pd.DataFrame:
     table = fit.diagnostics.loc[fit.diagnostics[["ess_bulk", "ess_tail"]].min(axis=1).nsmallest(8).index]
-    table = table.round({"r_hat": 3, "geweke_z": 1}).assign(**{name: table[name].map("{:.0f}".format) for name in ("ess_bulk", "ess_tail")})
+    table = table.round({"r_hat": 3, "geweke_z": 1}).assign(
+        **{name: table[name].map("{:.0f}".format) for name in ("ess_bulk", "ess_tail")}
+    )
     return table.set_axis(["Variable", "Of", "Bulk ESS", "Tail ESS", "R-hat", "Geweke z"], axis=1)

@@ -44,7 +44,8 @@ def comparisons(fit: Fit, effects: pd.DataFrame) -> str:
     if not fit.converged:
         return f"{_count(made, 'comparison')} would have been made; none has a verdict."
     sentences = [
-        f"Of {_count(made, 'comparison')}, {credible} {'was' if credible == 1 else 'were'} credible. They are not adjusted "
+        f"Of {_count(made, 'comparison')}, {credible} {'was' if credible == 1 else 'were'} credible. "
+        "They are not adjusted "
         f"for their number: were the groups alike, about {rounded(0.05 * made, 1)} would be credible by chance."
     ]
     if open_ := made - credible - withheld:
@@ -57,7 +58,11 @@ def comparisons(fit: Fit, effects: pd.DataFrame) -> str:
 def fixed_parameters(fit: Fit) -> str:
     """Which parameters the variant does not estimate."""
     tied = ("gamma", "alpha") * fit.variant.tied
-    zero = [f"{PARAMETERS[name].meaning} ({PARAMETERS[name].symbol})" for name in NAMES if name not in (*fit.variant.free, *tied)]
+    zero = [
+        f"{PARAMETERS[name].meaning} ({PARAMETERS[name].symbol})"
+        for name in NAMES
+        if name not in (*fit.variant.free, *tied)
+    ]
     sentences = [f"Fixed at 0, and so {NOT_ESTIMATED}: {listing(zero)}."] * bool(zero)
     return " ".join(sentences + ["Bout length and both rates were held to decay at one rate."] * bool(tied))
 
@@ -66,8 +71,10 @@ def convergence(fit: Fit) -> str:
     """The diagnostics in a sentence or two."""
     table, record = fit.diagnostics, fit.record
     text = (
-        f"Over {len(table)} quantities the largest R-hat was {table['r_hat'].max():.3f} (at most 1.01 is required), and "
-        f"the smallest effective sample size {table[['ess_bulk', 'ess_tail']].min(axis=None):.0f} (at least 400). Geweke's test "
+        f"Over {len(table)} quantities the largest R-hat was {table['r_hat'].max():.3f} (at most 1.01 is "
+        "required), and "
+        f"the smallest effective sample size {table[['ess_bulk', 'ess_tail']].min(axis=None):.0f} (at least 400). "
+        "Geweke's test "
         f"flagged {int((table['geweke_z'].abs() > 1.96).sum())}; about {0.05 * len(table):.0f} are expected by chance."
     )
     return text + f" NUTS diverged in {_count(record.divergences, 'draw')}." * (record.sampler == "nutpie")
@@ -77,23 +84,42 @@ def methods(fit: Fit) -> str:
     """A methods paragraph for this run."""
     data, record, versions = fit.data, fit.record, fit.record.versions
     clock = f"as recorded on a clock of {fit.resolution:.4g} s" if fit.resolution else "as exact"
-    ended = "Each session was ended at its last response" if data.sessions[0].open_ended else "The interval from the last response to the end was treated as censored"
-    sampler = "slice sampling with interweaving and Metropolis jumps" if record.sampler == "sweep" else f"NUTS (nutpie {versions['nutpie']})"
+    ended = (
+        "Each session was ended at its last response"
+        if data.sessions[0].open_ended
+        else "The interval from the last response to the end was treated as censored"
+    )
+    sampler = (
+        "slice sampling with interweaving and Metropolis jumps"
+        if record.sampler == "sweep"
+        else f"NUTS (nutpie {versions['nutpie']})"
+    )
     draws = fit.idata.posterior.sizes["draw"]
     sentences = [
         f"Inter-response times from {_count(len(data.responding), 'session')} of "
-        f"{_count(len({s.subject for s in data.responding}), 'subject')} ({data.responses:,} responses) were analysed with the "
-        f"dynamic bi-exponential refractory model (Cheung, Neisewander & Sanabria, 2012) in dberm_pymc {versions['dberm_pymc']}.",
+        f"{_count(len({s.subject for s in data.responding}), 'subject')} ({data.responses:,} responses) were "
+        "analysed with the "
+        "dynamic bi-exponential refractory model (Cheung, Neisewander & Sanabria, "
+        f"2012) in dberm_pymc {versions['dberm_pymc']}.",
         *_preparation(fit),
         f"Time stamps were treated {clock}. {ended}.",
-        f"The variant {fit.variant} was " + ("selected by AICc from maximum-likelihood fits of each session." if fit.selection else "specified by the analyst."),
+        f"The variant {fit.variant} was "
+        + (
+            "selected by AICc from maximum-likelihood fits of each session."
+            if fit.selection
+            else "specified by the analyst."
+        ),
         fixed_parameters(fit),
         _hierarchy(fit),
         "The model was extended by the analyst with further terms." * record.extended,
-        f"The posterior was sampled by {sampler}, in {CHAINS} chains of {record.sweeps:,} iterations (seed {record.seed}), of which "
+        f"The posterior was sampled by {sampler}, "
+        f"in {CHAINS} chains of {record.sweeps:,} iterations (seed {record.seed}), of which "
         f"{draws:,} a chain were kept{f' at intervals of {record.thin}' * (record.thin > 1)} after warm-up.",
-        "R-hat was at most 1.01, and bulk and tail effective sample sizes at least 400, for every reported quantity." if fit.converged else "The chains did not converge.",
-        "We report posterior medians with central 95% intervals. An effect is a ratio of medians, and was called credible if its "
+        "R-hat was at most 1.01, and bulk and tail effective sample sizes at least 400, for every reported quantity."
+        if fit.converged
+        else "The chains did not converge.",
+        "We report posterior medians with central 95% intervals. An effect is a ratio of medians, "
+        "and was called credible if its "
         "interval excluded 1, unless that rested on a bound of the prior or on leaving out non-responders.",
     ]
     return " ".join(filter(None, sentences))
@@ -119,12 +145,24 @@ def _hierarchy(fit: Fit) -> str:
         text = "Log parameters were normal within groups, each with its own mean and SD."
     else:
         formulas = set(design.formulas.values())
-        models = f"the linear model {formulas.pop()}" if len(formulas) == 1 else listing(f"{k} ~ {v}" for k, v in design.formulas.items())
-        effects = [{"subject": "subjects", "condition": "subjects within conditions"}[level] for level in design.random_effects]
-        text = f"Log parameters followed {models}, with {f'random effects of {" and of ".join(effects)}, and ' * bool(effects)}a pooled residual SD."
+        models = (
+            f"the linear model {formulas.pop()}"
+            if len(formulas) == 1
+            else listing(f"{k} ~ {v}" for k, v in design.formulas.items())
+        )
+        effects = [
+            {"subject": "subjects", "condition": "subjects within conditions"}[level] for level in design.random_effects
+        ]
+        random = f"random effects of {' and of '.join(effects)}, and " if effects else ""
+        text = f"Log parameters followed {models}, with {random}a pooled residual SD."
     if given == "flat" and all(prior.flat for prior in fit.problem.priors.values()) and not fit.record.extended:
         return text + " Priors were flat within the bounds of that paper's Table A.1."
-    return text + " Priors were: " + ". ".join(f"{name}: {prior.description}" for name, prior in fit.problem.priors.items()) + "."
+    return (
+        text
+        + " Priors were: "
+        + ". ".join(f"{name}: {prior.description}" for name, prior in fit.problem.priors.items())
+        + "."
+    )
 
 
 def command(fit: Fit) -> str:
@@ -134,8 +172,17 @@ def command(fit: Fit) -> str:
     if "<DataFrame>" in [*sources, *reading.values()] or options.get("priors") is None or fit.record.extended:
         return ""
     formula, named = options.pop("formula"), fit.selection is None or (fit.selection.table["phase"] == "named").all()
-    flags = reading | {"variant": fit.variant.name if named else None, "seed": fit.record.seed} | options | {"sampler": fit.record.sampler}
-    flags["formula"] = [text if name == "default" else f"{name} ~ {text}" for name, text in formula.items()] if isinstance(formula, dict) else formula
+    flags: dict[str, Any] = (
+        reading
+        | {"variant": fit.variant.name if named else None, "seed": fit.record.seed}
+        | options
+        | {"sampler": fit.record.sampler}
+    )
+    flags["formula"] = (
+        [text if name == "default" else f"{name} ~ {text}" for name, text in formula.items()]
+        if isinstance(formula, dict)
+        else formula
+    )
     words = ["dberm", "fit", *sources, "--out", "results"]
     for name, value in flags.items():
         flag = "--" + name.replace("_", "-")
@@ -144,7 +191,11 @@ def command(fit: Fit) -> str:
         if name == "window":
             words += [flag, *map(_word, value)]
         else:
-            words += [flag] if value is True else [w for one in (value if isinstance(value, list) else [value]) for w in (flag, _word(one))]
+            words += (
+                [flag]
+                if value is True
+                else [w for one in (value if isinstance(value, list) else [value]) for w in (flag, _word(one))]
+            )
     return shlex.join(words)
 
 

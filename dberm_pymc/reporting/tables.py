@@ -1,7 +1,7 @@
 """Tables as text, in the paper's units and to its two significant figures. The terminal and the page share them."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -48,7 +48,11 @@ def paper_unit(parameter: str) -> tuple[float, str]:
 
 
 def _fixed(fit: "Fit", parameter: str) -> str:
-    return f"{NOT_ESTIMATED} (as β)" if fit.variant.tied and HALF_LIVES.get(parameter, parameter) in ("gamma", "alpha") else NOT_ESTIMATED
+    return (
+        f"{NOT_ESTIMATED} (as β)"
+        if fit.variant.tied and HALF_LIVES.get(parameter, parameter) in ("gamma", "alpha")
+        else NOT_ESTIMATED
+    )
 
 
 def _side_by_side(rows: Sequence[tuple[str, str, str]], heading: str) -> list[pd.DataFrame]:
@@ -65,7 +69,9 @@ def medians(fit: "Fit", groups: pd.DataFrame) -> list[pd.DataFrame]:
         scale, unit = paper_unit(parameter)
         for cell in fit.problem.design.cells:
             row = found.get((parameter, cell))
-            text = interval(*(scale * row[end] for end in ("median", "lower", "upper"))) if row else _fixed(fit, parameter)
+            text = (
+                interval(*(scale * row[end] for end in ("median", "lower", "upper"))) if row else _fixed(fit, parameter)
+            )
             rows.append((f"{name_of(parameter)} ({unit})", cell, text + " †" * bool(row and "bound" in row["note"])))
     return _side_by_side(rows, "Median (95% interval)")
 
@@ -73,7 +79,11 @@ def medians(fit: "Fit", groups: pd.DataFrame) -> list[pd.DataFrame]:
 def spreads(groups: pd.DataFrame, pooled: bool) -> list[pd.DataFrame]:
     """The multiplicative SDs between subjects."""
     rows = [
-        (name_of(r.parameter), "pooled" if pooled else r.group, interval(r.multiplicative_sd, r.multiplicative_sd_lower, r.multiplicative_sd_upper))
+        (
+            name_of(r.parameter),
+            "pooled" if pooled else r.group,
+            interval(r.multiplicative_sd, r.multiplicative_sd_lower, r.multiplicative_sd_upper),
+        )
         for r in groups.itertuples()
         if r.parameter in NAMES
     ]
@@ -89,7 +99,10 @@ def ratios(effects: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """For each term, its ratios with verdicts and notes."""
     return {
         str(term): pd.DataFrame(
-            [(name_of(r.parameter), interval(r.ratio, r.lower, r.upper, True), verdict(r.credible), r.note) for r in rows.itertuples()],
+            [
+                (name_of(r.parameter), interval(r.ratio, r.lower, r.upper, True), verdict(r.credible), r.note)
+                for r in rows.itertuples()
+            ],
             columns=["Parameter", "Ratio (95% interval)", "Verdict", "Note"],
         )
         for term, rows in effects.groupby("term", sort=False)
@@ -101,7 +114,11 @@ def selection(chosen: "Selection") -> pd.DataFrame:
     formats = {"log_likelihood": "{:.1f}", "aicc": "{:.1f}", "delta": "{:.1f}", "weight": "{:.2f}"}
     table = chosen.table.assign(**{name: chosen.table[name].map(form.format) for name, form in formats.items()})
     table.loc[(table["variant"] == chosen.best) & (table["phase"] != "1"), "variant"] += "  (selected)"
-    return table.astype(str).replace("inf", "undefined").set_axis(["Phase", "Variant", "k", "n", "log ML", "AICc", "Δ", "Weight"], axis=1)
+    return (
+        table.astype(str)
+        .replace("inf", "undefined")
+        .set_axis(["Phase", "Variant", "k", "n", "log ML", "AICc", "Δ", "Weight"], axis=1)
+    )
 
 
 def account(data: Data) -> pd.DataFrame:
@@ -110,7 +127,11 @@ def account(data: Data) -> pd.DataFrame:
     if len({session.subject for session in data.sessions}) == len(data.sessions):
         table = table.drop(columns="session")
     numbers = table.select_dtypes("float").map(lambda value: "" if np.isnan(value) else f"{float(f'{value:.7g}'):.10g}")
-    names = {name: name.removesuffix("_s").replace("_", " ").capitalize().replace("irt", "IRT") + " (s)" * name.endswith("_s") for name in table}
+    names = {
+        name: name.removesuffix("_s").replace("_", " ").capitalize().replace("irt", "IRT")
+        + " (s)" * name.endswith("_s")
+        for name in table
+    }
     return table.assign(**numbers).astype(str).rename(columns=names)
 
 
@@ -125,19 +146,19 @@ def totals(data: Data) -> pd.DataFrame:
         "Median first response (s)": by_group["first_response_s"].median().map(rounded),
     }
     if any(len(session.reinforcers) for session in data.sessions):
-        columns["Median post-reinforcement latency (s)"] = by_group["post_reinforcement_latency_s"].median().map(rounded)
+        columns["Median post-reinforcement latency (s)"] = (
+            by_group["post_reinforcement_latency_s"].median().map(rounded)
+        )
     return pd.DataFrame(columns).rename_axis("Group").reset_index().astype(str)
 
 
 def sensitivity(table: pd.DataFrame) -> pd.DataFrame:
     """Each effect under flat and weak priors."""
-    rows = [
-        [row["term"], name_of(row["parameter"])]
-        + [
-            f"{interval(*(row[f'{end}_{kind}'] for end in ('ratio', 'lower', 'upper')), True)}, {verdict(row[f'credible_{kind}'])}"
-            for kind in ("flat", "weak")
-        ]
-        for row in table.to_dict("records")
-        if row["parameter"] in NAMES
-    ]
+
+    def cell(row: dict[str, Any], kind: str) -> str:
+        shown = interval(row[f"ratio_{kind}"], row[f"lower_{kind}"], row[f"upper_{kind}"], ratio=True)
+        return f"{shown}, {verdict(row[f'credible_{kind}'])}"
+
+    records = table[table["parameter"].isin(NAMES)].to_dict("records")
+    rows = [(row["term"], name_of(row["parameter"]), cell(row, "flat"), cell(row, "weak")) for row in records]
     return pd.DataFrame(rows, columns=["Term", "Parameter", "Flat priors", "Weak priors"])

@@ -104,7 +104,9 @@ def uniformity(results: Mapping[str, Sequence[Mapping[str, Any]]], simulations: 
     quantities, rows = sum(table.shape[1] for table in tables.values()), []
     for name, table in tables.items():
         null = np.sort(_extremity(np.random.default_rng(0).multinomial(len(table), [1 / BINS] * BINS, simulations)))
-        counts = np.array([np.bincount(column * BINS // (RANK_DRAWS + 1), minlength=BINS) for column in table.to_numpy().T])
+        counts = np.array(
+            [np.bincount(column * BINS // (RANK_DRAWS + 1), minlength=BINS) for column in table.to_numpy().T]
+        )
         p = (1 + np.searchsorted(null, _extremity(counts), side="right")) / (1 + simulations)
         rows.append(
             {"setting": name, "replicates": len(results[name]), "failed": len(results[name]) - len(table)}

@@ -46,7 +46,9 @@ def _times(matrices: Floats, index: int, vector: Floats) -> Lanes:
 
 
 @inner
-def _log_ratio(mixtures: Mixtures, s: int, x: Floats, group: Floats, heights: Floats, theta: Floats, size: float) -> float:
+def _log_ratio(
+    mixtures: Mixtures, s: int, x: Floats, group: Floats, heights: Floats, theta: Floats, size: float
+) -> float:
     """log (group density / proposal density) at `x[s]`. `group` holds the means, and the SDs' inverses."""
     values = load(x, s * WIDTH)
     scores = (values - load(group, 0)) * load(group, WIDTH)

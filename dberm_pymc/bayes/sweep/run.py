@@ -107,5 +107,5 @@ def pulls(target: Target, x: Floats) -> Floats:
     """`pull` for draws of the shape (draw, parameter, session)."""
     out = np.empty_like(x)
     for draw, p, s in np.ndindex(x.shape):
-        out[draw, p, s] = pull(target, s, p, x[draw, p, s])
+        out[draw, p, s] = pull(target, s, p, float(x[draw, p, s]))
     return out

@@ -4,7 +4,7 @@ For each parameter, a session's log value is  x = mu[cell] + subject effect + co
 with mu = basis @ coef. The paper's design has no effects, an identity basis and one residual SD a group.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -92,7 +92,10 @@ def make_target(problem: Problem) -> Target:
     tables = [spans.table for spans in problem.intervals]
     free = np.zeros(WIDTH)
     free[problem.variant.indices] = 1
-    scale = [0.0 if p.negligible[1] == 0 else 30 * np.exp(p.log_negligible(problem.data.longest)) for p in PARAMETERS.values()]
+    scale = [
+        0.0 if p.negligible[1] == 0 else 30 * np.exp(p.log_negligible(problem.data.longest))
+        for p in PARAMETERS.values()
+    ]
     knee = np.tile(scale, (sessions, 1))
     knee[:, C] = 0.05 * problem.data.longest
     return Target(
@@ -111,7 +114,7 @@ def make_target(problem: Problem) -> Target:
     )
 
 
-def _nesting(problem: Problem) -> dict[str, Ints]:
+def _nesting(problem: Problem) -> dict[str, Any]:
     """Number subjects in the order of their strata, and conditions in the order of their subjects."""
     design = problem.design
     subject = design.random_effects.get("subject", np.arange(len(problem.intervals)))
@@ -125,7 +128,7 @@ def _nesting(problem: Problem) -> dict[str, Ints]:
     }
 
 
-def _by_parameter(problem: Problem) -> dict[str, np.ndarray]:
+def _by_parameter(problem: Problem) -> dict[str, Any]:
     columns = max(basis.shape[1] for basis in problem.bases.values())
     arrays: dict[str, np.ndarray] = {
         "bounds": np.zeros((2, len(problem.intervals), COUNT)),

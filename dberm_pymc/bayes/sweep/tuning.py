@@ -105,4 +105,4 @@ def allot(target: Target, schedule: Schedule, effort: Floats, value: Floats, tal
     uses = np.where(tally[:, USES] > 0, tally[:, EVALUATIONS] / np.maximum(tally[:, USES], 1), 6.0)
     cost = np.where(move.kind == REGRESS, 25 * len(target.cell), uses * (sizes[move.last] - sizes[move.first]))
     schedule.chance[:] = effort * value
-    schedule.passes[0] = max(1, round((cost @ value) / (cost @ schedule.chance)))
+    schedule.passes[0] = max(1, round(float((cost @ value) / (cost @ schedule.chance))))

@@ -1,0 +1,108 @@
+"""Every move must leave the joint distribution of parameters and data as it is.
+
+A draw from that distribution is a draw from its own posterior, so after any number of correct moves every
+function of the parameters must have the mean that it had before.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import dberm_pymc as dberm
+from dberm_pymc.bayes.posterior import set_state, state_values
+from dberm_pymc.bayes.priors import resolve
+from dberm_pymc.bayes.problem import pose
+from dberm_pymc.bayes.sweep import moves
+from dberm_pymc.bayes.sweep.chain import Chain, Tuner, start_chains
+from dberm_pymc.bayes.sweep.run import JUMP, REGRESS
+from dberm_pymc.bayes.sweep.target import empty_state, make_target
+from dberm_pymc.likelihood.intervals import Intervals
+from dberm_pymc.studies.calibration import PRIORS, draw_jointly, template
+
+KINDS = {"jump": JUMP, "regress": REGRESS, "own": moves.OWN, "effect": moves.EFFECT, "column": moves.COLUMN}
+KINDS |= {"scale": moves.SCALE, "stretch": moves.STRETCH}
+REPLICATES, LIMIT = 1200, 4.5
+
+
+def additive():
+    """Two factors without their interaction, repeated sessions, and weak priors."""
+    empty = template({"variant": "berm", "resolution": 0.0, "repeated": True}, 100.0)
+    sessions = [replace(s, columns={**s.columns, "day": s.label[-1] + "th"}) for s in empty.data.sessions]
+    priors = {"default": dberm.Prior(median=1.0, spread=0.5, sigma_scale=0.3)}
+    priors |= {name: replace(priors["default"], median=0.1) for name in ("delta", "b0")}
+    return pose(dberm.Data(tuple(sessions)), "berm", resolution=0.0, priors=priors, formula="group + day")
+
+
+def updated():
+    """The paper's design with priors of the kind that an earlier fit gives."""
+    empty = template({"variant": "poisson", "resolution": 0.0, "repeated": False}, 100.0)
+    base = resolve(PRIORS | {"b0": dberm.Prior(bounds=(1e-3, 3.0))}, ["b0"], 2, 100.0)["b0"]
+    prior = replace(base, centre=[-2.0, -3.0], covariance=[[0.3, 0], [0, 0.2]], sigma_shape=[(-4, 0.5, 0.3), (1, 3, 0)])
+    return replace(empty, priors={"b0": prior})
+
+
+PROBLEMS = {
+    "groups": lambda: template({"variant": "full", "resolution": 0.0, "repeated": False}, 500.0),
+    "additive": additive,
+    "updated": updated,
+}
+
+
+def draw_problem(empty, rng):
+    truth, data = draw_jointly(empty, rng)
+    for name, basis in empty.bases.items():
+        truth[f"coef_{name}"] = np.linalg.pinv(basis) @ truth[f"mu_{name}"]
+    return truth, replace(empty, data=data, intervals=[Intervals.of(session) for session in data.sessions])
+
+
+def tuned_schedule(empty, rng):
+    """Shears and mixtures learned on another data set: poor ones, but no less valid."""
+    chains = start_chains(draw_problem(empty, rng)[1], [rng])
+    draws = chains[0].advance(600, gain=0.1)[None, 100:]
+    Tuner(chains).learn(draws, draws)
+    chains[0].schedule.passes[0] = 1
+    chains[0].schedule.sheared[:] = True
+    chains[0].schedule.shear[:] += 0.1 * chains[0].target.free * (1 - np.eye(*chains[0].schedule.shear.shape[1:]))
+    return chains[0].schedule
+
+
+def features(problem, target, state):
+    values = state_values(problem, target, state)
+    summary = [np.log(value).mean() if name.startswith("sigma") else value.mean() for name, value in values.items()]
+    spread = [np.log(np.var(value) + 1e-4) for name, value in values.items() if value.size > 1]
+    logs = [np.log(value).mean() for name, value in values.items() if name.startswith("sigma")]
+    return np.array([*summary, *spread, sum(logs), state.log_likelihood.sum()])
+
+
+def largest_drifts(empty):
+    """The largest z of any feature's change: under each kind of move, and under those with a wrong Jacobian."""
+    rng = np.random.default_rng(1)
+    schedule = tuned_schedule(empty, rng)
+    kinds = {name: kind for name, kind in KINDS.items() if kind in schedule.moves[:, 0]}
+    trials = [(name, 0) for name in kinds] + [(name, -1) for name in ("scale", "stretch", "regress") if name in kinds]
+    changes = {trial: [] for trial in trials}
+    for _ in range(REPLICATES):
+        truth, problem = draw_problem(empty, rng)
+        target = make_target(problem)
+        state = empty_state(target)
+        set_state(problem, target, state, truth)
+        before = features(problem, target, state)
+        for name, wrong in trials:
+            # A power of sigma less is exactly the Jacobian of log sigma left out.
+            aimed = target._replace(sd_shape=target.sd_shape + np.array([wrong, 0, 0]))
+            set_state(problem, target, state, truth)
+            schedule.chance[:] = schedule.moves[:, 0] == kinds[name]
+            Chain(aimed, state, schedule, rng).advance(3)
+            changes[name, wrong].append(features(problem, target, state) - before)
+    assert all(np.any(rows) for rows in changes.values())
+    return {
+        trial: np.abs(np.mean(rows, axis=0) / (np.std(rows, axis=0) + 1e-9)).max() * np.sqrt(REPLICATES)
+        for trial, rows in changes.items()
+    }
+
+
+@pytest.mark.parametrize("name", PROBLEMS)
+def test_each_move_keeps_the_joint_distribution_and_a_wrong_jacobian_does_not(name):
+    drifts = largest_drifts(PROBLEMS[name]())
+    assert {trial: z for trial, z in drifts.items() if (z > LIMIT) != bool(trial[1])} == {}

@@ -1,0 +1,59 @@
+from io import BytesIO
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+
+import dberm_pymc as dberm
+from dberm_pymc import plots
+from dberm_pymc.data import Session
+from dberm_pymc.plots.style import literal
+
+SESSION_PLOTS = [plots.irts, plots.rate, plots.survivor, plots.cumulative, plots.qq]
+
+
+def lines(plot, fit, session):
+    ax = plot(fit, session, Figure().add_subplot())
+    return {line.get_label(): line.get_xydata() for line in ax.lines}
+
+
+def test_the_traces_and_the_rate_are_those_of_the_fit(data, fit):
+    row, drawn = fit.ml.table.iloc[1], lines(plots.irts, fit.ml, "control-02")
+    assert len(drawn["IRT"]) == len(data.sessions[1].times) - 1
+    assert drawn["between bouts"][-1, 1] == pytest.approx(row.delta + np.exp(row.beta * 1500) / row.b0)
+    drawn = lines(plots.rate, fit, 1)
+    assert drawn["observed"][:, 1].mean() * 25 == pytest.approx(len(data.sessions[1].times))
+    assert drawn["predicted"][:, 1].mean() == pytest.approx(drawn["observed"][:, 1].mean(), rel=0.2)
+
+
+def test_the_fitted_survivor_curve_follows_the_data(fit):
+    drawn = lines(plots.survivor, fit, 7)
+    assert np.abs(np.interp(drawn["observed"][:, 0], *drawn["fitted"].T) - drawn["observed"][:, 1]).max() < 0.08
+
+
+@pytest.mark.parametrize("plot", SESSION_PLOTS)
+def test_sessions_of_one_or_two_responses_and_odd_labels_draw(plot):
+    sessions = [Session(name, np.array(t), 60.0) for name, t in {"$x_": [3.0], "$a^$ <b>": [3.0, 3.0]}.items()]
+    (page,) = plots.pages(plot, dberm.fit_ml(dberm.Data(tuple(sessions))))
+    page.savefig(BytesIO(), dpi=30)
+    assert [ax.get_title() for ax in page.axes] == [literal(session.subject) for session in sessions]
+
+
+def test_eighty_subjects_are_spread_over_pages():
+    fit = dberm.fit_ml(dberm.simulate({"b0": 0.05}, subjects=80, session_length=300, seed=1), "poisson")
+    assert [len(page.axes) for page in plots.pages(plots.qq, fit)] == [15, 15, 15, 15, 15, 5]
+
+
+def test_prior_predictive_needs_priors_that_predict(data, fit):
+    with pytest.raises(dberm.InputError, match="Flat priors"):
+        plots.prior_predictive(fit)
+    figure = plots.prior_predictive(dberm.fit(data, "berm", priors="weak", seed=1), animals=50)
+    assert sum(bar.get_height() for bar in figure.axes[0].patches) == 50
+
+
+def test_power_has_a_panel_for_each_parameter():
+    table = pd.DataFrame(
+        {"parameter": ["b0", "L0"], "subjects": 6, "session_length_s": 600, "ratio": 2, "power": 0.5, "mc_error": 0.1}
+    )
+    assert len(plots.power(table).axes) == 2

@@ -89,7 +89,7 @@ def constants(problem: Problem) -> dict[str, np.ndarray]:
         values[f"bounds_{name}"] = np.array(problem.priors[name].mu_bounds)
         values[f"upper_{name}"] = problem.upper_bounds(name)
         values |= {f"basis_{name}": basis} if basis.shape[0] != basis.shape[1] else {}
-    return values
+    return {key: value.astype(np.int32) if value.dtype.kind == "i" else value for key, value in values.items()}
 
 
 def as_tree(problem: Problem, posterior: Posterior) -> xr.DataTree:

@@ -1,5 +1,6 @@
 """Tables with one row an event."""
 
+import unicodedata
 from collections.abc import Iterator, Mapping
 from functools import partial
 
@@ -40,6 +41,8 @@ def read_tidy(sheet: Sheet, header: int, options: Options, fallback_subject: str
     if table.empty:
         raise InputError(f"{source} has a header, but no rows.")
     notes = [*sheet.notes]
+    if "subject" not in columns:
+        notes.append("A table without a subject column is one subject, named after its file.")
     cells = {role: table[column.position] for role, column in columns.items()}
     cells |= {role: one_spelling(cells[role], notes) for role in ("subject", "group", "session") if role in cells}
     keys = {role: _filled(cells[role], role, source) for role in ("subject", "session") if role in cells}
@@ -67,12 +70,16 @@ def read_tidy(sheet: Sheet, header: int, options: Options, fallback_subject: str
         notes = []
 
 
+def _folded(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).casefold().rstrip(".\0")
+
+
 def one_spelling(column: pd.Series, notes: list[str]) -> pd.Series:
-    """Labels that differ only in case become the one that stands first."""
-    if column.cat.categories.astype(str).str.casefold().is_unique:
+    """Labels that differ only in case, in Unicode's spelling or by a final period become the first of them."""
+    if len(set(map(_folded, column.cat.categories))) == len(column.cat.categories):
         return column
     spelling: dict[str, str] = {}
-    merged = {label: spelling.setdefault(label.casefold(), label) for label in column.dropna().unique()}
+    merged = {label: spelling.setdefault(_folded(label), label) for label in column.dropna().unique()}
     notes += [f"'{label}' is taken as '{first}'." for label, first in merged.items() if label != first]
     return column.astype(object).map(merged).astype("category")
 
@@ -132,7 +139,12 @@ def _described(
         if row is not None and name == "group":
             raise InputError(
                 f"{source}, line {table.index[row]}: this subject is in '{column.iloc[row]}' here and in another group "
-                "elsewhere. If it served in both, add a session column."
+                "elsewhere. "
+                + (
+                    "If it served in both, add a session column."
+                    if "subject" in cells
+                    else "The table has no subject column."
+                )
             )
         if row is None:
             described[name] = np.append(column.cat.categories.to_numpy(object), "")[codes].tolist()

@@ -26,22 +26,21 @@ _COUNTERS = ("", "n", "no", "index", "response", "responsenumber", "press", "num
 
 
 def _numeric(row: list[str]) -> bool:
-    return all(_NUMBER.fullmatch(cell) or cell.lower() in MISSING for cell in row if cell)
+    """Whether at least half of the filled cells are numbers; a mistyped one is refused later, by its line."""
+    filled = [cell for cell in row if cell]
+    return 2 * sum(bool(_NUMBER.fullmatch(cell)) or cell.lower() in MISSING for cell in filled) >= len(filled)
 
 
 def wide_header(sheet: Sheet) -> int | None:
     """The row of the subjects' names."""
     rows = [(number, row) for number, row in enumerate(sheet.top) if any(row)]
-    for (number, row), (_, below) in pairwise(rows):
-        first = next(cell for cell in row if cell)
-        if (
-            find([first], "subject")
-            and sum(map(bool, row)) > 1
-            and not any(find(row, role) for role in ("time", "group"))
-        ):
+    for number, row in rows:
+        filled = [cell for cell in row if cell]
+        if len(filled) > 1 and find(filled[:1], "subject") and not any(find(row, role) for role in ("time", "group")):
             return number
-        if any(below) and _numeric(below) and sum(map(bool, row)) >= sum(map(bool, below)):
-            return number if not _numeric(row) or all(cell.isdigit() for cell in row if cell) else None
+    for (number, row), (_, below) in pairwise(rows):
+        if _numeric(below) and sum(map(bool, row)) >= sum(map(bool, below)):
+            return None if any(_NUMBER.fullmatch(cell) and not cell.isdigit() for cell in row) else number
     return None
 
 
@@ -59,28 +58,39 @@ def read_wide(sheet: Sheet, header: int, options: Options) -> Iterator[Raw]:
         names, body = names.iloc[1:], table.loc[kinds.index]
     elif plain(names.iloc[0] or "") in _COUNTERS and _counts_rows(body.iloc[:, 0]):
         names = names.iloc[1:]
-    elif _numeric(names.dropna().tolist()) and not (options.subjects is not None or options.trust_unit):
+    elif names.dropna().str.isdigit().all() and options.subjects is None:
         raise InputError(
             f"{sheet.source}, line {header + 1}: the header holds only numbers. If they name subjects, "
             "list them with --subjects."
         )
     if facts.empty and not options.relative:
         _check_stamps(names, body, sheet.source)
-    for position, name in names.items():
+    worded = [
+        p for p in names.index if body[p].notna().any() and not body[p].dropna().str.match(r"(?i)\W*\d|n/?an?$").any()
+    ]
+    if worded and len(worded) >= len(names) - 1:
+        raise InputError(f"{sheet.source} has no column of times that is recognised. Name it with --times.")
+    notes = [
+        *sheet.notes,
+        *(f"{sheet.source}: the column '{names[p]}' holds no times, and is not read." for p in worded),
+    ]
+    for position, name in names.drop(worded).items():
         if name is None:
             raise InputError(f"{sheet.source}: column {position + 1} has values, but no subject on line {header + 1}.")
         described = {str(label): value for label, value in facts[position].dropna().items()}
         groups = [value for label, value in described.items() if plain(label) == "group" and value != "0"]
         label = next((value for key, value in described.items() if find([key], "session")), "")
         decode = partial(_events, body[position], kinds, facts[position], f"{sheet.source}, column {name}", options)
-        yield Raw(name, label, sheet.source, decode, {"group": groups[0]} if groups else {}, notes=sheet.notes)
+        yield Raw(name, label, sheet.source, decode, {"group": groups[0]} if groups else {}, notes=notes)
 
 
 def _check_stamps(names: pd.Series, body: pd.DataFrame, source: str) -> None:
     """A column that repeats a few values labels the rows: the table is a tidy one with unknown headers."""
     for position, name in names.items():
         values = body[position].dropna()
-        values = values[values.str.contains("[1-9]")]
+        if find([name or ""], "subject") or find([name or ""], "group"):
+            raise InputError(f"{source} has no column of times that is recognised. Name it with --times.")
+        values = values[values.str.contains("[1-9]") & values.str.match(r"\d")]
         if len(values) >= 4 and values.nunique() <= len(values) / 4:
             raise InputError(
                 f"{source}: no header is recognised, and '{name}' does not hold one subject's time stamps. "

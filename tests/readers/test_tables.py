@@ -64,13 +64,21 @@ def test_the_same_responses_however_they_are_written(read, text, options):
 
 
 def test_mixed_events_need_a_choice(read):
-    with pytest.raises(dberm.InputError, match=r"lick \(1\), press \(1\). Choose with --response"):
+    with pytest.raises(dberm.InputError, match=r"press \(1\), lick \(1\). Choose with --response"):
         read("subject,event,time\na,press,1\na,lick,2\n", session_length=60)
 
 
 def test_unknown_headers_are_not_taken_for_subjects(read):
     with pytest.raises(dberm.InputError, match="--times"):
         read("Tier,Zeit\n" + "".join(f"1,{t}.5\n" for t in range(20)), session_length=60)
+
+
+def test_a_wide_table_with_a_mistyped_cell_or_a_column_of_words(read):
+    with pytest.raises(dberm.InputError, match="column a, line 2: 'about 1' is not a number"):
+        read("a,b,c\nabout 1,2,3\n4.5,5.5,6.5\n7,8,9\n", session_length=60)
+    data = read("a,b,remarks\n1,2,fine\n4.5,5.5,\n", session_length=60)
+    assert times(data) == {"a": [1, 4.5], "b": [2, 5.5]}
+    assert "'remarks' holds no times" in data.notes[0]
 
 
 def test_sparse_subjects_and_ties_are_ordinary(read):

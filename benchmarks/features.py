@@ -1,0 +1,181 @@
+"""Seconds for each feature through Python and the command line, at the paper's size and at ten times it."""
+
+import argparse
+import multiprocessing
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from cohorts import VARIANTS, reference_cohort, warm_caches
+
+import dberm_pymc as dberm
+from dberm_pymc.bayes.convergence import diagnose, reported
+from dberm_pymc.reporting.figures import draw_all
+from dberm_pymc.reporting.page import render
+from dberm_pymc.simulation import paper_study
+
+DBERM = [sys.executable, "-c", "from dberm_pymc.cli import main; main()"]
+
+
+class Clock(dict):
+    def __call__(self, name, function, *args, **options):
+        began = time.perf_counter()
+        result = function(*args, **options)
+        self[name] = time.perf_counter() - began
+        return result
+
+
+def in_new_process(function, *args):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *args).result()
+
+
+def peak_gb():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+
+
+def scaled(size):
+    """A strain-like cohort. Ten times the responses come from ten times the session, with decay as much slower."""
+    medians, sigmas = paper_study("strain")
+    longer = 10 if size == "10 x responses" else 1
+    slower = {
+        g: {k: v / (longer if k in ("gamma", "alpha", "beta") else 1) for k, v in m.items()} for g, m in medians.items()
+    }
+    subjects = 60 if size == "10 x subjects" else 6
+    return dberm.simulate(
+        slower, sigma=sigmas, subjects=subjects, session_length=3900 * longer, resolution=0.01, seed=11
+    )
+
+
+def through_python(table, variant, folder):
+    warm_caches()
+    dberm.plots.ranks(small := dberm.fit(dberm.simulate("dose", subjects=3, seed=0), "berm", max_sweeps=1))
+    dberm.check(small)
+    clock = Clock()
+    data = clock("read", dberm.read, table)
+    selection = clock("select", dberm.select, data)
+    fit = clock("fit", dberm.fit, data, variant, seed=1, progress=False)
+    fit.ml_fits.update(selection.fits)
+    clock("of which diagnostics", diagnose, *reported(fit.problem, fit.posterior))
+    checks = clock("checks", dberm.check, fit)
+    figures = clock("figures", draw_all, fit, True, folder / "figures")
+    clock("page", render, fit, checks, figures)
+    clock("save", fit.save, folder / "fit.nc")
+    clock("load", dberm.load, folder / "fit.nc")
+    total = sum(clock.values()) - clock["of which diagnostics"]
+    clock("LOO", dberm.compare, [fit])
+    return {
+        "responses": data.responses,
+        "sweeps": fit.record.sweeps,
+        **clock,
+        "all but LOO": total,
+        "peak GB": peak_gb(),
+    }
+
+
+def sizes(args, folder):
+    tables = {"strain.csv": (args.data / "cohorts/strain.csv", "c=0")}
+    for size in ("new cohort", "10 x subjects", "10 x responses"):
+        scaled(size).to_frame().to_csv(folder / f"{size}.csv", index=False)
+        tables[size] = folder / f"{size}.csv", "c=0"
+    columns = {name: in_new_process(through_python, *job, folder) for name, job in tables.items()}
+    print(pd.DataFrame(columns).round(2).to_string())
+
+
+def sampling(args, _):
+    """Selection beside the fit, and the clock-aware likelihood beside the plain one."""
+    from dberm_pymc.likelihood.intervals import Intervals
+    from dberm_pymc.likelihood.kernel import totals
+
+    warm_caches()
+    for kind in ("strain", "dose"):
+        data, clock = reference_cohort(args.data, kind, "_10ms"), Clock()
+        clock("select", dberm.select, data)
+        clock("fit", dberm.fit, data, VARIANTS[kind], seed=1, progress=False)
+        truth = pd.read_csv(args.data / f"cohorts/{kind}_truth.csv").iloc[:, 2:].to_numpy()
+        jobs = [
+            (np.tile(theta, (3000, 1)), Intervals.of(s).table) for theta, s in zip(truth, data.sessions, strict=True)
+        ]
+        for tick in (0.0, 0.01, 0.0, 0.01):
+            clock(name := f"ns an IRT at {tick} s", list, (totals(*job, tick) for job in jobs))
+            clock[name] *= 1e9 / 3000 / data.responses
+        print(kind, {name: round(value, 2) for name, value in clock.items()})
+
+
+def compare_saved(paths):
+    clock = Clock()
+    clock("seconds", dberm.compare, [dberm.load(path) for path in paths])
+    return clock | {"peak GB": peak_gb()}
+
+
+def comparing(args, folder):
+    data, variants = (
+        reference_cohort(args.data, "strain"),
+        ["c=0", "c=0,omega=0", "c=0,gamma=0", "c=0,gamma=alpha=beta"],
+    )
+    for number, variant in enumerate(variants):
+        dberm.fit(data, variant, seed=1, progress=False).save(folder / f"{number}.nc")
+    print("compare of four fits of strain.csv:", in_new_process(compare_saved, sorted(folder.glob("?.nc"))))
+
+
+def commands(args, folder):
+    table, clock = args.data / "cohorts/strain_10ms.csv", Clock()
+    lines = {
+        "--help": "--help",
+        "inspect": f"inspect {table}",
+        "convert": f"convert {table} --out {folder}/tidy.csv",
+        "simulate": f"simulate --out {folder}/simulated.csv",
+        "select": f"select {table} --out {folder}/selected",
+        "fit": f"fit {table} --out {folder}/fitted --seed 1",
+        "report": f"report {folder}/fitted/fit.nc",
+        "compare": f"compare {folder}/fitted/fit.nc",
+    }
+    empty = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")}
+    clock("fit, first run", subprocess.run, [*DBERM, *lines["fit"].split()], check=True, capture_output=True, env=empty)
+    for name, line in lines.items():
+        clock(name, subprocess.run, [*DBERM, *line.split()], check=True, capture_output=True, env=empty)
+    print(pd.Series(clock).round(1).to_string())
+
+
+def reading(args, folder):
+    clock, rng = Clock(), np.random.default_rng(1)
+    for rows in (500_000, 5_000_000):
+        times = rng.exponential(0.5, (rows // 5000, 5000)).cumsum(axis=1).round(2)
+        names = np.repeat([f"rat{i}" for i in range(len(times))], 5000)
+        table = pd.DataFrame({"subject": names, "group": "a", "time_s": times.ravel(), "session_length_s": 3600})
+        table.to_csv(path := folder / "big.csv", index=False)
+        for _ in range(2):
+            clock(f"pandas.read_csv, {rows:,} rows", pd.read_csv, path)
+            clock(f"read, {rows:,} rows", dberm.read, path)
+    for count in (100, 1000):
+        (folder / str(count)).mkdir()
+        for number in range(count):
+            times = rng.exponential(3, 1000).cumsum().reshape(-1, 5)
+            header = f"Start Date: 01/02/24\nEnd Date: 01/02/24\nSubject: r{number}\nBox: 1\nStart Time: 9:00:00\nEnd Time: 10:01:00\nY:\n"
+            body = "".join(f"{5 * i:6}: " + " ".join(f"{t:12.2f}" for t in row) + "\n" for i, row in enumerate(times))
+            (folder / str(count) / f"r{number}").write_text(header + body)
+        clock(f"read, {count} MED-PC files", dberm.read, folder / str(count), times="Y", session_length=3600)
+    print(pd.Series(clock).round(2).to_string())
+
+
+def main():
+    parts = {part.__name__: part for part in (reading, sampling, commands, comparing, sizes)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder of reference data")
+    parser.add_argument("parts", nargs="*", choices=parts)
+    args = parser.parse_args()
+    for name in args.parts or parts:
+        with tempfile.TemporaryDirectory() as folder:
+            print(f"\n## {name}", flush=True)
+            parts[name](args, Path(folder))
+
+
+if __name__ == "__main__":
+    main()

@@ -71,7 +71,7 @@ def set_state(problem: Problem, target: Target, state: State, values: Posterior)
     for name, basis in problem.bases.items():
         p = NAMES.index(name)
         state.coef[p, : basis.shape[1]] = values[f"{'mu' if basis.shape[0] == basis.shape[1] else 'coef'}_{name}"]
-        state.x[:, p], state.mu[p] = values[f"log_{name}"], state.coef[p] @ target.basis[p]
+        state.x[:, p], state.mu[p] = values[f"log_{name}"], basis @ state.coef[p, : basis.shape[1]]
         state.sd[p, sd_slots(problem)] = np.hstack([values[f"{prefix}_{name}"] for prefix in problem.sigma_names])
         for level in problem.design.random_effects:
             state.effect[p, np.unique(target.unit[LEVELS[level]])] = values[f"{level}_{name}"]

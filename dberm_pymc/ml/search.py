@@ -63,6 +63,7 @@ def _optimise(
     if space.upper[GAMMA] > 0:
         value = _keep_best(space, work, starts.swapped(space, best), best, value)
     if space.upper[L0] > 0:
+        value = _keep_best(space, work, starts.lopsided(space, centre), best, value)
         count = effort * (_RESTARTS + _SPARSE_RESTARTS // (len(spans) + 100)) * (2 if space.upper[C] > 0 else 1)
         value = _restart(space, work, best, value, starts.scattered(space, centre, grid, count, rng), starts.PARTS)
     if space.upper[C] > 0:

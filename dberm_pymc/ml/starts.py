@@ -71,6 +71,15 @@ def abrupt(space: Space, point: Floats, grid: Floats) -> list[Floats]:
     return families
 
 
+def lopsided(space: Space, point: Floats) -> Floats:
+    """Points at which nearly all IRTs have the session's typical rate, and a few are far longer or far shorter."""
+    points = np.tile(point, (4, 1))
+    gaps, typical = np.array([1.0, 2.5, 2.5, 5.0]), point[B0] + 0.3
+    points[:, L0], points[:, B0] = [4, 6.5, -3, -5], typical - gaps * [1, 1, 0, 0]
+    points[:, W0] = CEILING * gaps / (CEILING - points[:, B0])
+    return points.clip(space.lower, space.upper)
+
+
 def swapped(space: Space, point: Floats) -> Floats:
     """Points at which one bout fills the early session, and ends as L decays."""
     points = []

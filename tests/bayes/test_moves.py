@@ -15,13 +15,13 @@ from dberm_pymc.bayes.priors import resolve
 from dberm_pymc.bayes.problem import pose
 from dberm_pymc.bayes.sweep import moves
 from dberm_pymc.bayes.sweep.chain import Chain, Tuner, start_chains
-from dberm_pymc.bayes.sweep.run import JUMP, REGRESS
+from dberm_pymc.bayes.sweep.run import JUMP, REGRESS, SWAP
 from dberm_pymc.bayes.sweep.target import empty_state, make_target
 from dberm_pymc.likelihood.intervals import Intervals
 from dberm_pymc.studies.calibration import PRIORS, draw_jointly, template
 
 KINDS = {"jump": JUMP, "regress": REGRESS, "own": moves.OWN, "effect": moves.EFFECT, "column": moves.COLUMN}
-KINDS |= {"scale": moves.SCALE, "stretch": moves.STRETCH}
+KINDS |= {"scale": moves.SCALE, "stretch": moves.STRETCH, "swap": SWAP}
 REPLICATES, LIMIT = 1200, 4.5
 
 
@@ -30,7 +30,7 @@ def additive():
     empty = template({"variant": "berm", "resolution": 0.0, "repeated": True}, 100.0)
     sessions = [replace(s, columns={**s.columns, "day": s.label[-1] + "th"}) for s in empty.data.sessions]
     priors = {"default": dberm.Prior(median=1.0, spread=0.5, sigma_scale=0.3)}
-    priors |= {name: replace(priors["default"], median=0.1) for name in ("delta", "b0")}
+    priors |= {name: replace(priors["default"], median=median) for name, median in (("delta", 0.1), ("b0", 0.3))}
     return pose(dberm.Data(tuple(sessions)), "berm", resolution=0.0, priors=priors, formula="group + day")
 
 

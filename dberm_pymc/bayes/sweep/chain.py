@@ -10,7 +10,7 @@ from dberm_pymc.bayes.problem import Problem
 from dberm_pymc.bayes.sweep.moves import Schedule
 from dberm_pymc.bayes.sweep.run import sweep
 from dberm_pymc.bayes.sweep.schedule import make_schedule
-from dberm_pymc.bayes.sweep.start import starting_state
+from dberm_pymc.bayes.sweep.start import starting_centres, starting_state
 from dberm_pymc.bayes.sweep.target import Draws, State, Target, draw_sizes, make_target
 from dberm_pymc.bayes.sweep.tuning import allot, learn_mixtures, learn_shears, need, slowness, worth
 from dberm_pymc.parameters import COUNT, Floats
@@ -21,6 +21,8 @@ STAGES = ((30, 0.3), (48, 0.15), (64, 0.1))
 WARM_UP = sum(sweeps for sweeps, _ in STAGES)
 
 _MOST_DRAWS = 1500
+# Beneath this share of its median, an SD is moved on its own scale rather than its logarithm's.
+_KNEE = 0.7
 # Mixtures are refitted for the sessions that are at least this share as slow as the slowest.
 _REFIT = 0.3
 # A move's effort is multiplied by its slowness to this power, and never falls below the floor.
@@ -49,11 +51,11 @@ class Chain:
 def start_chains(problem: Problem, rngs: Sequence[np.random.Generator]) -> list[Chain]:
     """One chain for each generator, from dispersed points. They share their shears and chances."""
     target = make_target(problem)
-    shared = make_schedule(target)
+    shared, centres = make_schedule(target), starting_centres(problem)
     return [
         Chain(
             target,
-            starting_state(problem, target, rng),
+            starting_state(problem, target, *centres, rng),
             shared._replace(width=shared.width.copy(), tally=shared.tally.copy()),
             rng,
         )
@@ -91,6 +93,7 @@ class Tuner:
         slow = Draws.of(target, slowness(recent[..., : sum(draw_sizes(target)[:-1])]))
         tally = np.sum([chain.schedule.tally for chain in self.chains], axis=0)
         by_session, unfitted = slow.x.max(axis=0), ~schedule.mixtures.weight.any(axis=1)
+        schedule.knee[:] = _KNEE * np.median(pooled.sd, axis=0)
         learn_shears(target, schedule, pooled)
         learn_mixtures(target, schedule, pooled, np.flatnonzero(unfitted | (by_session > _REFIT * by_session.max())))
         self.effort *= need(target, schedule, slow) ** _RESPONSE

@@ -56,16 +56,16 @@ def prior_scale(target: Target, state: State, p: int, j: int) -> float:
 
 @inlined
 def coef_log_prior(target: Target, state: State, p: int, column: int, shift: float) -> float:
-    """The prior density of a parameter's coefficients, with `shift` added to one of them."""
+    """The prior density of a parameter's coefficients, moved by `shift` along a column."""
     total = 0.0
     if target.prior_kind[p] == FLAT:
         return total
     for i in range(target.rank[p]):
         scale = prior_scale(target, state, p, i)
-        left = (state.coef[p, i] + shift * (i == column) - target.prior_centre[p, i]) / scale
+        left = (state.coef[p, i] + shift * target.lift[p, column, i] - target.prior_centre[p, i]) / scale
         total -= np.log(scale) if target.prior_kind[p] == SCALED else 0.0
         for j in range(target.rank[p]):
-            right = state.coef[p, j] + shift * (j == column) - target.prior_centre[p, j]
+            right = state.coef[p, j] + shift * target.lift[p, column, j] - target.prior_centre[p, j]
             total -= 0.5 * left * target.prior_precision[p, i, j] * right / prior_scale(target, state, p, j)
     return total
 

@@ -56,6 +56,7 @@ class Schedule(NamedTuple):
     carries: np.ndarray  # (parameter, parameter): whether the two have the same columns
     shear: Floats  # (session, moved parameter, vector)
     sheared: np.ndarray  # (session, moved parameter): whether that shear has an entry
+    knee: Floats  # (parameter, SD)
     width: Floats
     chance: Floats
     passes: Ints  # one number: how often a sweep goes through the moves
@@ -106,8 +107,11 @@ def offset(target: Target, state: State, schedule: Schedule, move: Move) -> floa
 
 
 @inlined
-def _step(move: Move, t: float) -> float:
-    return np.expm1(t) if move.kind >= SCALE else t
+def _step(state: State, schedule: Schedule, move: Move, t: float) -> float:
+    """A stretch moves log(SD + knee) by t: its steps do not shrink with the SD, so it leaves a funnel at once."""
+    if move.kind < SCALE:
+        return t
+    return np.expm1(t) * (1 + schedule.knee[move.p, move.slot] / state.sd[move.p, move.slot])
 
 
 @inlined
@@ -149,7 +153,7 @@ def _others_log_prior(target: Target, state: State, schedule: Schedule, move: Mo
 
 
 @inlined
-def _hyper_log_prior(target: Target, state: State, move: Move, t: float) -> float:
+def _hyper_log_prior(target: Target, state: State, move: Move, t: float, step: float) -> float:
     """The change in the priors of the SD and the coefficients, with the Jacobian; -inf outside their bounds."""
     p, change, sd = move.p, 0.0, state.sd[move.p, move.slot]
     for q in range(COUNT):
@@ -160,10 +164,11 @@ def _hyper_log_prior(target: Target, state: State, move: Move, t: float) -> floa
                     return -np.inf
             change -= coef_log_prior(target, state, q, move.column, 0.0)
             if q == p and move.kind >= SCALE:
-                # Stretching n values and their SD leaves the Jacobian of log SD, which `sd_log_prior` holds.
-                # STRETCH moves one value fewer, and the mean in its place.
-                state.sd[p, move.slot] = sd * np.exp(t)
-                change += sd_log_prior(target, p, move.slot, sd * np.exp(t)) - sd_log_prior(target, p, move.slot, sd)
+                # Stretching n values cancels their n densities' 1 / SD; STRETCH moves the mean in place of one.
+                # What is left turns a density per unit of log SD into one per unit of t.
+                state.sd[p, move.slot] = sd * (1 + step)
+                change += sd_log_prior(target, p, move.slot, sd * (1 + step)) - sd_log_prior(target, p, move.slot, sd)
+                change += t - np.log1p(step)
             change += coef_log_prior(target, state, q, move.column, state.carry[q])
             state.sd[p, move.slot] = sd
     return change
@@ -172,8 +177,8 @@ def _hyper_log_prior(target: Target, state: State, move: Move, t: float) -> floa
 @inlined
 def propose(target: Target, state: State, schedule: Schedule, move: Move, t: float, lead: float) -> float:
     """Write the trial for `t` and return its change in log density, all but the likelihood's."""
-    step = _step(move, t)
-    if not _displace(target, state, schedule, move, step):
+    step = _step(state, schedule, move, t)
+    if (move.kind >= SCALE and step <= -1) or not _displace(target, state, schedule, move, step):
         return -np.inf
     if move.kind <= EFFECT:
         own = t * (offset(target, state, schedule, move) + t / 2) / state.sd[move.p, move.slot] ** 2
@@ -181,7 +186,7 @@ def propose(target: Target, state: State, schedule: Schedule, move: Move, t: flo
     for q in range(COUNT):
         state.carry[q] *= schedule.carries[move.p, q]
     state.carry[move.p] = step * lead
-    return _others_log_prior(target, state, schedule, move) + _hyper_log_prior(target, state, move, t)
+    return _others_log_prior(target, state, schedule, move) + _hyper_log_prior(target, state, move, t, step)
 
 
 @inlined
@@ -196,21 +201,30 @@ def likelihood_change(target: Target, state: State, schedule: Schedule, move: Mo
 
 
 @inlined
-def accept(target: Target, state: State, schedule: Schedule, move: Move, t: float) -> None:
-    """Make the trial the state."""
-    p, level = move.p, _level(state, move)
+def commit(state: State, schedule: Schedule, move: Move) -> None:
+    """Give the move's sessions their trial values."""
     for i in range(move.first, move.last):
         s = schedule.members[i]
         store(state.x, s * WIDTH, load(state.trial, s * WIDTH))
         state.log_likelihood[s] = state.trial_log_likelihood[s]
-        if move.kind == SCALE and level >= -len(target.unit):
-            state.effect[p, target.unit[level, s]] = state.direction[s] * np.exp(t)
+
+
+@inlined
+def accept(target: Target, state: State, schedule: Schedule, move: Move, t: float) -> None:
+    """Make the trial the state."""
+    p, level = move.p, _level(state, move)
+    factor = 1 + _step(state, schedule, move, t)
+    commit(state, schedule, move)
+    if move.kind == SCALE and level >= -len(target.unit):
+        for s in schedule.members[move.first : move.last]:
+            state.effect[p, target.unit[level, s]] = state.direction[s] * factor
     if move.kind == EFFECT:
         state.effect[p, move.unit] += t
     if move.kind >= SCALE:
-        state.sd[p, move.slot] *= np.exp(t)
+        state.sd[p, move.slot] *= factor
     if move.column != NONE:
         for q in range(COUNT):
-            state.coef[q, move.column] += state.carry[q]
+            for j in range(target.rank[q]):
+                state.coef[q, j] += state.carry[q] * target.lift[q, move.column, j]
             for cell in range(state.mu.shape[1]):
                 state.mu[q, cell] += state.carry[q] * target.basis[q, move.column, cell]

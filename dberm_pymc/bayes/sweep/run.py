@@ -17,17 +17,23 @@ from dberm_pymc.bayes.sweep.moves import (
     pull,
 )
 from dberm_pymc.bayes.sweep.regression import regress
+from dberm_pymc.bayes.sweep.swaps import swap
 from dberm_pymc.bayes.sweep.target import State, Target
 from dberm_pymc.likelihood.compiling import compiled, inlined
-from dberm_pymc.parameters import COUNT, Floats
+from dberm_pymc.parameters import COUNT, Floats, Ints
 
-# Rows of the schedule with these kinds run `regress` and `jump`.
-REGRESS, JUMP = -1, -2
+# Rows of the schedule with these kinds run `regress`, `jump` and `swap`.
+REGRESS, JUMP, SWAP = -1, -2, -3
 USES, EVALUATIONS, SQUARES = range(3)
 
 _MAX_SHRINKS = 30
 _FIRST_TRY_RATE = 0.5
 _MAX_WIDTH = 30.0
+
+
+@inlined
+def _move(m: Ints, row: int) -> Move:
+    return Move(m[row, 0], m[row, 1], m[row, 2], m[row, 3], m[row, 4], m[row, 5], m[row, 6], m[row, 7])
 
 
 @inlined
@@ -50,8 +56,7 @@ def _bracket(
 @inlined
 def _slice(target: Target, state: State, schedule: Schedule, row: int, gain: float, rng: np.random.Generator) -> None:
     """One shrinking slice update (Neal, 2003). With a `gain`, its width is tuned as well."""
-    m = schedule.moves
-    move = Move(m[row, 0], m[row, 1], m[row, 2], m[row, 3], m[row, 4], m[row, 5], m[row, 6], m[row, 7])
+    move = _move(schedule.moves, row)
     lead = aim(target, state, schedule, move)
     left, right = _bracket(target, state, schedule, move, schedule.width[row], rng)
     level, attempt = np.log1p(-rng.random()), 0
@@ -89,6 +94,9 @@ def sweep(
                 elif schedule.moves[row, 0] == JUMP:
                     schedule.tally[row, USES] += 1
                     schedule.tally[row, EVALUATIONS] += jump(target, state, schedule.mixtures, row, rng)
+                elif schedule.moves[row, 0] == SWAP:
+                    schedule.tally[row, USES] += 1
+                    swap(target, state, schedule, _move(schedule.moves, row), rng)
                 else:
                     _slice(target, state, schedule, row, gain, rng)
         for p in range(COUNT):

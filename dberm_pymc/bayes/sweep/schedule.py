@@ -6,10 +6,10 @@ import numpy as np
 
 from dberm_pymc.bayes.sweep.jumps import empty_mixtures
 from dberm_pymc.bayes.sweep.moves import COLUMN, EFFECT, NONE, OWN, SCALE, STRETCH, Move, Schedule
-from dberm_pymc.bayes.sweep.run import JUMP, REGRESS
+from dberm_pymc.bayes.sweep.run import JUMP, REGRESS, SWAP
 from dberm_pymc.bayes.sweep.target import LEVELS, Target
 from dberm_pymc.likelihood.lanes import WIDTH
-from dberm_pymc.parameters import COUNT, Ints
+from dberm_pymc.parameters import BETA, COUNT, L0, Ints
 
 # kind, slot, unit, column and sessions
 type _Entry = tuple[int, int, int, int, Ints]
@@ -24,6 +24,8 @@ def make_schedule(target: Target) -> Schedule:
         for kind, slot, unit, column, sessions in _entries(target, p):
             for redraw in (0, 1) if OWN <= kind <= COLUMN else (0,):
                 moves.append(Move(kind, p, slot, unit, column, count, count + len(sessions), redraw))
+            if p == L0 and kind in (OWN, EFFECT) and not target.free[BETA]:
+                moves.append(Move(SWAP, p, slot, unit, column, count, count + len(sessions), 0))
             members.append(sessions)
             count += len(sessions)
     return Schedule(
@@ -32,6 +34,7 @@ def make_schedule(target: Target) -> Schedule:
         carries=np.array([[np.array_equal(one, other) for other in target.basis] for one in target.basis]),
         shear=np.zeros((size, COUNT, WIDTH)),
         sheared=np.zeros((size, COUNT), dtype=bool),
+        knee=np.full(target.sd_shape.shape[:2], 0.2),
         width=np.ones(len(moves)),
         chance=np.array([float(move.kind != JUMP) for move in moves]),
         passes=np.ones(1, dtype=np.int64),
@@ -50,8 +53,11 @@ def _entries(target: Target, p: int) -> Iterator[_Entry]:
         for sessions in np.split(np.argsort(units, kind="stable"), np.cumsum(np.bincount(units - units.min()))[:-1]):
             yield EFFECT, slot, units[sessions[0]], NONE, sessions
     yield regress
-    for column in range(target.rank[p]):
-        yield COLUMN, 0, NONE, column, np.flatnonzero(target.basis[p, column, target.cell])
+    # An orthogonal basis that is not the cells themselves serves the regression; the levels make better moves.
+    skipped = target.rank[p] if target.rank[p] < target.basis.shape[2] else 0
+    for column in range(skipped if target.basis[p, skipped:].any() else 0, target.basis.shape[1]):
+        if len(sessions := np.flatnonzero(target.basis[p, column, target.cell])):
+            yield COLUMN, 0, NONE, column, sessions
     groups = not levels and target.rank[p] == strata and np.array_equal(target.cell, target.stratum)
     for stratum in range(strata):
         for kind in (SCALE, STRETCH) if groups else (SCALE,):

@@ -30,7 +30,8 @@ class Target(NamedTuple):
     bounds: Floats  # (2, session, parameter)
     mu_bounds: Floats  # (2, parameter)
     sd_bounds: Floats  # (2, parameter)
-    basis: Floats  # (parameter, column, cell)
+    basis: Floats  # (parameter, column, cell): `rank` independent columns, then further ones to move along
+    lift: Floats  # (parameter, column, coefficient): each column in terms of the independent ones
     rank: Ints
     cell: Ints
     stratum: Ints
@@ -130,11 +131,14 @@ def _nesting(problem: Problem) -> dict[str, Any]:
 
 def _by_parameter(problem: Problem) -> dict[str, Any]:
     columns = max(basis.shape[1] for basis in problem.bases.values())
+    directions = {name: _directions(problem, name) for name in problem.bases}
+    most = max(map(len, directions.values()))
     arrays: dict[str, np.ndarray] = {
         "bounds": np.zeros((2, len(problem.intervals), COUNT)),
         "mu_bounds": np.zeros((2, COUNT)),
         "sd_bounds": np.zeros((2, COUNT)),
-        "basis": np.zeros((COUNT, columns, len(problem.design.cells))),
+        "basis": np.zeros((COUNT, most, len(problem.design.cells))),
+        "lift": np.zeros((COUNT, most, columns)),
         "rank": np.zeros(COUNT, dtype=np.int64),
         "prior_kind": np.zeros(COUNT, dtype=np.int64),
         "prior_centre": np.zeros((COUNT, columns)),
@@ -145,11 +149,22 @@ def _by_parameter(problem: Problem) -> dict[str, Any]:
         p, prior, rank = NAMES.index(name), problem.priors[name], basis.shape[1]
         arrays["bounds"][LOWER, :, p], arrays["bounds"][UPPER, :, p] = prior.bounds[0], problem.upper_bounds(name)
         arrays["mu_bounds"][:, p], arrays["sd_bounds"][:, p] = prior.mu_bounds, prior.sigma_bounds
-        arrays["basis"][p, :rank], arrays["rank"][p] = basis.T, rank
+        along, arrays["rank"][p] = directions[name], rank
+        arrays["basis"][p, : len(along)], arrays["lift"][p, : len(along), :rank] = along, along @ np.linalg.pinv(basis).T
         arrays["prior_kind"][p] = FLAT if prior.centre is None else FIXED if prior.covariance is None else SCALED
         arrays["prior_centre"][p, :rank], arrays["prior_precision"][p, :rank, :rank] = prior.on_basis(basis)
         arrays["sd_shape"][p, sd_slots(problem)] = prior.sigma_shape
     return arrays
+
+
+def _directions(problem: Problem, name: str) -> Floats:
+    """The basis, and then each level of each term, which a plateau may free while the other levels stay fixed."""
+    basis, design = problem.bases[name].T, problem.design
+    if design.independent_groups:
+        return basis
+    both = np.vstack([basis, design.matrix(design.terms[name]).T])
+    firsts = np.sort(np.unique(both.round(9), axis=0, return_index=True)[1])
+    return both[firsts][both[firsts].any(axis=1)]
 
 
 def sd_slots(problem: Problem) -> list[int]:
@@ -160,7 +175,7 @@ def sd_slots(problem: Problem) -> list[int]:
 
 def empty_state(target: Target) -> State:
     """A state of the right shape, all zeros."""
-    sessions, (_, columns, cells) = len(target.cell), target.basis.shape
+    sessions, columns, cells = len(target.cell), target.lift.shape[2], target.basis.shape[2]
     return State(
         x=np.zeros((sessions, WIDTH)),
         log_likelihood=np.zeros(sessions),

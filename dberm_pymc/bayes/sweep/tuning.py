@@ -71,7 +71,7 @@ def worth(target: Target, schedule: Schedule, draws: Draws, tally: Floats) -> Fl
         [
             np.minimum(own, np.median(draws.sd, axis=0)[move.p, move.slot] ** 2),
             draws.mu.var(axis=0)[move.p, target.cell[session]],
-            np.log(draws.sd + 1e-300).var(axis=0)[move.p, move.slot],
+            np.log(draws.sd + schedule.knee + 1e-300).var(axis=0)[move.p, move.slot],
         ],
         own,
     )
@@ -88,7 +88,7 @@ def need(target: Target, schedule: Schedule, slow: Draws) -> Floats:
     above = np.maximum(slow.mu[:, target.cell], slow.sd[:, target.stratum])
     above = np.maximum(above, slow.sd[:, -len(target.unit) :].max(axis=1, keepdims=True))
     own = np.maximum(slow.x, above)
-    result = np.empty(len(schedule.moves))
+    result = np.full(len(schedule.moves), own.max())
     for row in np.flatnonzero(move.kind > OWN):
         result[row] = above[schedule.moves[row, 1], schedule.members[slice(*schedule.moves[row, 5:7])]].max()
     single = move.kind == OWN

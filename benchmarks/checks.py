@@ -40,7 +40,7 @@ def checked(setting, rng):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cohorts", type=int, default=20, help="true ones of each kind; half as many of each misfit")
+    parser.add_argument("--cohorts", type=int, default=16, help="true ones of each kind; half as many of each misfit")
     count, rows = parser.parse_args().cohorts, []
     for truth in ("the model", *PAUSES):
         settings = [{"study": study, "truth": truth} for study in ("strain", "dose")]

@@ -23,7 +23,7 @@ def main():
     parser.add_argument(
         "--null", type=int, default=200, help="null cohorts for each study; a quarter also get weak priors"
     )
-    parser.add_argument("--effects", type=int, default=40, help="cohorts with the paper's effects, for each study")
+    parser.add_argument("--effects", type=int, default=20, help="cohorts with the paper's effects, for each study")
     parser.add_argument("--store", default="results/error_rates.jsonl")
     parser.add_argument("--scheduler")
     args = parser.parse_args()

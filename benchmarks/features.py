@@ -158,7 +158,8 @@ def reading(args, folder):
         (folder / str(count)).mkdir()
         for number in range(count):
             times = rng.exponential(3, 1000).cumsum().reshape(-1, 5)
-            header = f"Start Date: 01/02/24\nEnd Date: 01/02/24\nSubject: r{number}\nBox: 1\nStart Time: 9:00:00\nEnd Time: 10:01:00\nY:\n"
+            header = f"Start Date: 01/02/24\nEnd Date: 01/02/24\nSubject: r{number}\nBox: 1\n"
+            header += "Start Time: 9:00:00\nEnd Time: 10:01:00\nY:\n"
             body = "".join(f"{5 * i:6}: " + " ".join(f"{t:12.2f}" for t in row) + "\n" for i, row in enumerate(times))
             (folder / str(count) / f"r{number}").write_text(header + body)
         clock(f"read, {count} MED-PC files", dberm.read, folder / str(count), times="Y", session_length=3600)

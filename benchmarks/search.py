@@ -17,7 +17,7 @@ from dberm_pymc.variants import VARIANTS
 
 
 def evolved(spans, variant, length, rng):
-    """Differential evolution with a population of about 130 for up to 200 generations, then a climb from its best ten."""
+    """Differential evolution, with about 130 points for up to 200 generations, then a climb from its best ten."""
     space = make_space(spans, variant, 0.01, length)
 
     def loss(points):

@@ -19,29 +19,8 @@ ONE_GROUP = "all"
 
 # Stamps are compared to the nanosecond, which removes the noise of unit conversions.
 DECIMALS = 9
-_TICKS = (
-    60,
-    30,
-    10,
-    5,
-    2,
-    1,
-    0.6,
-    0.5,
-    0.25,
-    0.2,
-    0.1,
-    0.06,
-    0.05,
-    0.04,
-    0.025,
-    0.02,
-    0.01,
-    0.006,
-    0.005,
-    0.002,
-    0.001,
-)
+_ENOUGH_IRTS = 200_000
+_TICKS = (60, 30, 10, 5, 2, 1, 0.6, 0.5, 0.25, 0.2, 0.1, 0.06, 0.05, 0.04, 0.025, 0.02, 0.01, 0.005, 0.002, 0.001)
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +114,7 @@ def clock_tick(irts: Floats) -> float:
 
     A few IRTs can be multiples of a coarse tick by chance, so a tick above 1 s needs 10 distinct ones.
     """
-    distinct = pd.unique(irts)
+    distinct = pd.unique(irts[:: 1 + len(irts) // _ENOUGH_IRTS].round(DECIMALS))
     for tick in _TICKS:
         if (tick <= 1 or len(distinct) >= 10) and all(
             np.abs(part - tick * np.rint(part / tick)).max(initial=0) < 2e-7 for part in (distinct[:50], distinct)

@@ -84,7 +84,11 @@ def code_counts(events: Sequence[Events]) -> dict[Code, int]:
             codes.categories, np.bincount(codes.codes + 1, minlength=len(codes.categories) + 1)[1:], strict=True
         ):
             counts[code] = counts.get(code, 0) + int(count)
-    return {code: count for code, count in counts.items() if count}
+    return {code: count for code, count in sorted(counts.items(), key=_numbers_first) if count}
+
+
+def _numbers_first(item: tuple[Code, int]) -> tuple[bool, Code]:
+    return isinstance(item[0], str), item[0]
 
 
 def describe_codes(counts: dict[Code, int]) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 
 import clevercsv
@@ -55,15 +55,21 @@ class Sheet:
     def body(self, header: int, numeric: int | None = None) -> pd.DataFrame:
         """The rows beneath the header by line number, as categories of text; `numeric` as numbers if it can be."""
         width = max(map(len, self.top[header:]))
+        # The header is parsed with the rest, for pandas turns categories that are all digits, such as 007, to numbers.
+        blanks = {
+            column: ["", *[self.top[header][column]] * (column == numeric)]
+            for column in range(width)
+            if column < len(self.top[header])
+        }
         try:
             table = pd.read_csv(
                 io.BytesIO(self.content),
                 sep=self.delimiter,
-                skiprows=header + 1,
+                skiprows=header,
                 names=range(width),
-                dtype={column: object for column in range(width) if column != numeric},
+                dtype={column: "category" for column in range(width) if column != numeric},
                 keep_default_na=False,
-                na_values=[""],
+                na_values=blanks,
                 skip_blank_lines=False,
                 skipinitialspace=True,
                 low_memory=False,
@@ -72,20 +78,19 @@ class Sheet:
             raise InputError(
                 f"{self.source} cannot be read as a table: {str(error).split('error: ')[-1].strip()}."
             ) from None
-        table.index = pd.RangeIndex(header + 2, header + 2 + len(table))
-        return self._tidied(table, self.top[header], numeric)
+        table.index = pd.RangeIndex(header + 1, header + 1 + len(table))
+        return self._tidied(table.iloc[1:].copy(deep=False), self.top[header], numeric)
 
     def _tidied(self, table: pd.DataFrame, headers: list[str], numeric: int | None) -> pd.DataFrame:
         """Without empty rows and repeats of the header, and with no value to the right of the header."""
         for position, column in table.items():
             if position != numeric or not pd.api.types.is_numeric_dtype(column):
                 table[position] = labels(column)
-        named = [position for position, header in enumerate(headers) if header]
-        again = np.all([(table[position] == headers[position]).to_numpy() for position in named], axis=0)
-        drop = again | table.isna().all(axis=1).to_numpy()
+        drop = np.ones(len(table), dtype=bool)
+        for header, (_, column) in zip_longest(headers, table.items()):
+            drop &= (column.isna() | (column == header)).to_numpy() if drop.any() else False
         table = table[~drop] if drop.any() else table
-        beyond = table.iloc[:, len(headers) :].notna().any(axis=1)
-        if beyond.any():
+        if table.shape[1] > len(headers) and (beyond := table.iloc[:, len(headers) :].notna().any(axis=1)).any():
             raise InputError(
                 f"{self.source}, line {beyond.idxmax()}: there are more cells than the header has. "
                 "A number with a decimal comma needs quotes, or semicolons between the cells."
@@ -95,9 +100,13 @@ class Sheet:
 
 def labels(column: pd.Series) -> pd.Series:
     """A column as categories of trimmed text, missing where it is blank."""
-    places, distinct = pd.factorize(column)
+    places, distinct = (
+        (column.array.codes, column.cat.categories) if column.dtype == "category" else pd.factorize(column)
+    )
     codes, names = pd.factorize(pd.Series([unescape(_cell(value).strip()) or None for value in distinct], dtype=object))
-    return pd.Series(pd.Categorical.from_codes(np.append(codes, -1)[places], names), column.index)
+    if not np.array_equal(codes, np.arange(len(codes))):
+        places = np.append(codes, -1)[places]
+    return pd.Series(pd.Categorical.from_codes(places, names, validate=False), column.index)
 
 
 def _cell(value: object) -> str:

@@ -101,7 +101,11 @@ def _runs(keys: list[pd.Series], count: int) -> tuple[np.ndarray, np.ndarray]:
     combined = np.zeros(count, dtype=np.int64)
     for key in keys:
         combined = combined * len(key.cat.categories) + key.cat.codes.to_numpy()
-    session = pd.factorize(combined)[0]
+    starts = np.append(0, np.flatnonzero(combined[1:] != combined[:-1]) + 1)
+    runs = pd.factorize(combined[starts])[0]
+    if runs.max() + 1 == len(runs):
+        return np.arange(count), starts
+    session = np.repeat(runs, np.diff(starts, append=count))
     sizes = np.bincount(session)
     return np.argsort(session, kind="stable"), np.cumsum(sizes) - sizes
 
@@ -162,8 +166,15 @@ def _lengths(
 ) -> list[float | None]:
     if "length" not in cells:
         return [None] * len(firsts)
-    seconds = lengths_in_seconds(cells["length"], columns["length"], source)
-    lengths, row = _constant(np.nan_to_num(seconds, nan=-1), order, firsts)
+    column = cells["length"]
+    codes, row = _constant(column.array.codes, order, firsts)
+    if row is None:  # The usual case, in which only each session's one text needs parsing.
+        own = pd.Series(pd.Categorical.from_codes(codes, dtype=column.dtype), column.index[order[firsts]])
+        lengths = np.nan_to_num(lengths_in_seconds(own, columns["length"], source), nan=-1)
+    else:
+        lengths, row = _constant(
+            np.nan_to_num(lengths_in_seconds(column, columns["length"], source), nan=-1), order, firsts
+        )
     if row is not None:
         raise InputError(
             f"{source}, line {cells['length'].index[row]}: the session length differs from this subject's other rows. "

@@ -64,7 +64,7 @@ def test_the_same_responses_however_they_are_written(read, text, options):
 
 
 def test_mixed_events_need_a_choice(read):
-    with pytest.raises(dberm.InputError, match=r"press \(1\), lick \(1\). Choose with --response"):
+    with pytest.raises(dberm.InputError, match=r"lick \(1\), press \(1\). Choose with --response"):
         read("subject,event,time\na,press,1\na,lick,2\n", session_length=60)
 
 

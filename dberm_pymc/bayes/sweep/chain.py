@@ -26,7 +26,7 @@ _KNEE = 0.7
 # Mixtures are refitted for the sessions that are at least this share as slow as the slowest.
 _REFIT = 0.3
 # A move's effort is multiplied by its slowness to this power, and never falls below the floor.
-_RESPONSE, _LEAST_EFFORT = 0.7, 0.04
+_RESPONSE, _LEAST_EFFORT = 0.7, 0.025
 
 # Intervals times sweeps between two looks at the progress bar and at Ctrl-C: about a fifth of a second.
 _BLOCK_WORK = 6_000_000

@@ -33,7 +33,9 @@ def starting_centres(problem: Problem) -> tuple[Floats, Floats]:
     return np.log(centres), shares
 
 
-def starting_state(problem: Problem, target: Target, centres: Floats, shares: Floats, rng: np.random.Generator) -> State:
+def starting_state(
+    problem: Problem, target: Target, centres: Floats, shares: Floats, rng: np.random.Generator
+) -> State:
     """A possible state, displaced at random for the chain as a whole and for each session."""
     state = empty_state(target)
     noise = _DISPERSION * rng.standard_normal(COUNT) + 0.3 * rng.standard_normal(centres.shape)

@@ -150,7 +150,10 @@ def _by_parameter(problem: Problem) -> dict[str, Any]:
         arrays["bounds"][LOWER, :, p], arrays["bounds"][UPPER, :, p] = prior.bounds[0], problem.upper_bounds(name)
         arrays["mu_bounds"][:, p], arrays["sd_bounds"][:, p] = prior.mu_bounds, prior.sigma_bounds
         along, arrays["rank"][p] = directions[name], rank
-        arrays["basis"][p, : len(along)], arrays["lift"][p, : len(along), :rank] = along, along @ np.linalg.pinv(basis).T
+        arrays["basis"][p, : len(along)], arrays["lift"][p, : len(along), :rank] = (
+            along,
+            along @ np.linalg.pinv(basis).T,
+        )
         arrays["prior_kind"][p] = FLAT if prior.centre is None else FIXED if prior.covariance is None else SCALED
         arrays["prior_centre"][p, :rank], arrays["prior_precision"][p, :rank, :rank] = prior.on_basis(basis)
         arrays["sd_shape"][p, sd_slots(problem)] = prior.sigma_shape

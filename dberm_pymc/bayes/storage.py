@@ -1,4 +1,4 @@
-"""``fit.nc``: ArviZ's groups, the response times, and one JSON document for the rest. See docs/files.md."""
+"""``fit.nc``: ArviZ's groups, the response times, and one JSON document for the rest. See docs/results.md."""
 
 import json
 from dataclasses import asdict, fields

@@ -8,7 +8,7 @@ import pandas as pd
 
 from dberm_pymc.checks.statistics import Statistics, bin_edges, measure
 from dberm_pymc.data import Session
-from dberm_pymc.errors import InputError, listing
+from dberm_pymc.errors import InputError
 from dberm_pymc.likelihood.intervals import Intervals
 from dberm_pymc.ml.bouts import Fitted
 from dberm_pymc.ml.search import refit
@@ -62,18 +62,23 @@ class Checks:
         return None if self.overall.empty else not self.overall["misfit"].any()
 
     @property
-    def headline(self) -> str:
-        """The verdict in plain words."""
+    def verdict(self) -> str:
+        """Whether the model fits, in a sentence."""
         if self.passed is None:
             return f"The model could not be checked: no session has {FEWEST_IRTS} IRTs."
         checked = self.table["p_value"].notna().sum() // len(MEANINGS)
-        basis = f"allowing for {checked} sessions and {len(MEANINGS)} checks"
-        if self.passed:
-            return f"The checks found no misfit, {basis}."
-        failed = self.overall[self.overall["misfit"]]
-        return f"The model does not fully describe these data ({listing(failed['check'])}), {basis}. " + " ".join(
-            failed["note"]
-        )
+        outcome = "The checks found no misfit" if self.passed else "The model does not fully describe these data"
+        return f"{outcome}, allowing for {checked} session{'s' * int(checked != 1)} and {len(MEANINGS)} checks."
+
+    @property
+    def suggestions(self) -> list[str]:
+        """What each check that found misfit suggests."""
+        return [row.note for row in self.overall.itertuples() if row.misfit]
+
+    @property
+    def headline(self) -> str:
+        """The verdict and the suggestions."""
+        return " ".join([self.verdict, *self.suggestions])
 
     def __repr__(self) -> str:
         return self.headline

@@ -108,6 +108,8 @@ def forest(fit: Fit) -> Figure:
         ax.set(xlabel="Ratio", xlim=(1 / reach, reach), ylim=(len(names) - 0.5, -0.5))
         ax.set_title("\nx ".join(literal(part, 34) for part in str(term).split(" x ")))
         log_axis(ax, "x")
+        tick = max(number for number in (1.25, 2, 5, 10, 20, 100, 1000) if number < reach)
+        ax.set_xticks([1 / tick, 1, tick])
     figure.legend(
         [Line2D([], [], ms=4, **look) for look in looks.values()], list(looks), loc="outside upper center", ncols=3
     )

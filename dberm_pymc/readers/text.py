@@ -13,4 +13,4 @@ def read_utf8(path: Path) -> bytes:
     found = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
     if found is None:
         raise InputError(f"{path} is not text, a workbook or an NWB file.")
-    return (found.raw if found.encoding == "utf_8" else found.output()).removeprefix(BOM_UTF8)
+    return bytes(found.raw if found.encoding == "utf_8" else found.output()).removeprefix(BOM_UTF8)

@@ -48,6 +48,7 @@ def render(fit: Fit, checks: Checks, figures: dict[str, Shown], sensitivity: pd.
         "checks": checks,
         "figures": figures,
         "findings": prose.findings(effects),
+        "course": prose.course(fit, groups),
         "comparisons": prose.comparisons(fit, effects),
         "fixed": prose.fixed_parameters(fit),
         "convergence": prose.convergence(fit),

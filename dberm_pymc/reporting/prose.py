@@ -11,6 +11,8 @@ from dberm_pymc.errors import listing
 from dberm_pymc.parameters import NAMES, PARAMETERS
 from dberm_pymc.reporting.tables import NOT_ESTIMATED, interval, name_of, rounded
 
+_MOST_DESCRIBED = 4
+
 
 def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
@@ -35,6 +37,23 @@ def _finding(row: Any) -> str:
     return sentence + " The direction is clear, but its size depends on the prior's bound." * ("bound" in row.note)
 
 
+def course(fit: Fit, groups: pd.DataFrame) -> list[str]:
+    """What the median animal of each of a few cells did, from the rows that describe the data."""
+    if not fit.converged or len(fit.problem.design.cells) > _MOST_DESCRIBED:
+        return []
+    sentences = []
+    for cell, rows in groups[~groups["note"].str.contains("bound")].groupby("group", sort=False):
+        median = rows.set_index("parameter")["median"]
+        if "b0" in median and ("L0" in median or "L0" not in fit.variant.free):
+            act = f"began a bout of about {rounded(1 + median['L0'])} responses" if "L0" in median else "responded"
+            text = f"In {cell}, the median animal {act} after a mean pause of {rounded(1 / median['b0'])} s"
+            if "half_life_b0" in median:
+                minutes = rounded(median["half_life_b0"] / 60)
+                text += f" at first; once the decline set in, that rate had a half-life of {minutes} min"
+            sentences.append(text + ".")
+    return sentences
+
+
 def comparisons(fit: Fit, effects: pd.DataFrame) -> str:
     """How many comparisons were made, and what the rest of them mean."""
     verdicts = effects["credible"][effects["parameter"].isin(NAMES)]
@@ -44,7 +63,7 @@ def comparisons(fit: Fit, effects: pd.DataFrame) -> str:
     if not fit.converged:
         return f"{_count(made, 'comparison')} would have been made; none has a verdict."
     sentences = [
-        f"Of {_count(made, 'comparison')}, {credible} {'was' if credible == 1 else 'were'} credible. "
+        f"Of {_count(made, 'comparison')}, {credible or 'none'} {'were' if credible > 1 else 'was'} credible. "
         "They are not adjusted "
         f"for their number: were the groups alike, about {rounded(0.05 * made, 1)} would be credible by chance."
     ]

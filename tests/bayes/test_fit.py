@@ -7,7 +7,9 @@ from scipy import integrate, signal
 
 import dberm_pymc as dberm
 from dberm_pymc.bayes.convergence import geweke
+from dberm_pymc.bayes.sweep.run import pulls, sweep
 from dberm_pymc.bayes.verdicts import CellMeans
+from dberm_pymc.ml.climb import climb
 from dberm_pymc.threads import one_core
 from tests.conftest import ANIMAL, SIMPLE, cohort, silenced, with_sessions
 
@@ -61,6 +63,14 @@ def test_a_seed_fixes_the_result_on_any_number_of_cores(data, fit):
     with one_core():
         assert dberm.fit(data, SIMPLE, seed=1).idata.equals(fit.idata)
     assert not dberm.fit(data, SIMPLE, seed=2).idata.equals(fit.idata)
+
+
+def test_other_data_and_designs_compile_nothing_again(fit):
+    other = with_sessions(
+        dberm.simulate("dose", subjects=3, seed=1), lambda i, s: {"subject": str(i % 3), "label": s.group}
+    )
+    dberm.fit(dberm.read(other.to_frame()), priors="weak", max_sweeps=1)
+    assert [len(function.signatures) for function in (sweep, pulls, climb)] == [1, 1, 1]
 
 
 def test_chains_that_did_not_converge_give_no_verdicts(data):

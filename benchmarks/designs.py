@@ -11,9 +11,8 @@ import pandas as pd
 import dberm_pymc as dberm
 from dberm_pymc.data import Session
 from dberm_pymc.parameters import B0, as_vector
-from dberm_pymc.simulation import STUDY_SIZES, draw_session, paper_study
+from dberm_pymc.simulation import draw_session
 from dberm_pymc.studies import runner
-from dberm_pymc.variants import parse_variant
 
 ANIMAL = as_vector({"delta": 0.12, "L0": 2.0, "w0": 3.0, "b0": 0.06})
 LENGTH = 900.0
@@ -67,15 +66,11 @@ def crossover(setting, rng):
 
 def updating(setting, rng):
     """Gaps between the medians of mu, in SDs of the joint fit's posterior."""
-    study = {"params": setting["study"]}
-    if setting.get("only_free"):
-        (medians, sigmas), free = paper_study(setting["study"]), parse_variant(setting["variant"]).free
-        medians = {group: {name: values[name] for name in free} for group, values in medians.items()}
-        study = {"params": medians, "sigma": sigmas, "subjects": STUDY_SIZES[setting["study"]][0]}
-    first, second = (dberm.simulate(**study, resolution=0.01, seed=rng) for _ in range(2))
+    first, second = (dberm.simulate(setting["study"], resolution=0.01, seed=rng) for _ in range(2))
     second = dberm.Data(tuple(replace(one, subject=f"second {one.subject}") for one in second.sessions))
     options = {"variant": setting["variant"], "seed": 1, "progress": False}
-    updated = dberm.fit(second, priors=dberm.fit(first, **options), **options)
+    # Only the first fit's data and priors are used, so its own chains can be short.
+    updated = dberm.fit(second, priors=dberm.fit(first, max_sweeps=1, **options), **options)
     joint = dberm.fit(dberm.Data(first.sessions + second.sessions), **options)
     gaps = {}
     for name in joint.variant.free:
@@ -87,7 +82,7 @@ def updating(setting, rng):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--replicates", type=int, default=60)
-    parser.add_argument("--pairs", type=int, default=2, help="pairs of cohorts of each kind, for updating")
+    parser.add_argument("--pairs", type=int, default=1, help="pairs of cohorts of each kind, for updating")
     parser.add_argument("--store", type=Path, default=Path("results/designs.jsonl"))
     args, rows = parser.parse_args(), []
     studies = {
@@ -113,9 +108,11 @@ def main():
         )
     print(pd.DataFrame(rows).round(3).to_string(index=False), flush=True)
     settings = [{"study": "strain", "variant": "c=0"}, {"study": "dose", "variant": "gamma=0,omega=0"}]
-    settings.append({"study": "dose", "variant": "c=0,gamma=0,alpha=0,omega=0", "only_free": True})
     for setting, results in zip(settings, runner.run(updating, settings, args.pairs, store=args.store), strict=True):
-        print(f"\nUpdating, {setting['study']}, {setting['variant']}:\n{pd.DataFrame(results).round(2).to_string(index=False)}")
+        print(
+            f"\nUpdating, {setting['study']}, "
+            f"{setting['variant']}:\n{pd.DataFrame(results).round(2).to_string(index=False)}"
+        )
 
 
 if __name__ == "__main__":

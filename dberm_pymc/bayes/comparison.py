@@ -59,7 +59,7 @@ def _check_comparable(named: Sequence[tuple[str, Fit]]) -> None:
                 f"Fits {first_name} and {name} have the resolutions {first.resolution:g} s and {fit.resolution:g} s, "
                 "so their densities cannot be compared. Fit both at one resolution."
             )
-        mine, theirs = fit.problem.intervals, first.problem.intervals
+        mine, theirs = fit.problem.own_intervals, first.problem.own_intervals
         if len(mine) != len(theirs) or not all(
             np.array_equal(a.table, b.table) for a, b in zip(mine, theirs, strict=True)
         ):

@@ -106,12 +106,8 @@ def _means(model: pm.Model, problem: Problem, name: str) -> tuple[Any, Any]:
 
 def _log_prior(problem: Problem, name: str, coef: Any, sigmas: Sequence[Any]) -> Any:
     prior, every = problem.priors[name], pt.concatenate([pt.atleast_1d(sigma) for sigma in sigmas])
-    power, upper, lower = np.array(prior.sigma_shape).T
-    centre, precision = prior.on_basis(problem.bases[name])
-    scale = pt.ones_like(coef) * (1.0 if prior.covariance is None else pt.sqrt(sum(sigma**2 for sigma in sigmas)))
-    scores = (coef - centre) / scale
-    total = (power * pt.log(every) - upper * every**2 - lower / every**2).sum()
-    return total - pt.log(scale).sum() - scores @ precision @ scores / 2
+    (power, curve), (centre, precision) = prior.sigma_shape, prior.on_basis(problem.bases[name])
+    return (power * pt.log(every) - curve * every**2).sum() - (coef - centre) @ precision @ (coef - centre) / 2
 
 
 def problem_of(model: Any) -> Problem:

@@ -34,7 +34,7 @@ def thinned(idata: xr.DataTree, draws: int) -> xr.Dataset:
 
 def log_likelihood_blocks(problem: Problem, posterior: Posterior, integrate: bool = True) -> Iterator[Floats]:
     """Blocks of the shape (chain, draw, interval) that together hold every interval, in the order of the data."""
-    for s, spans in enumerate(problem.intervals):
+    for s, spans in enumerate(problem.own_intervals):
         draws = session_draws(problem, posterior, s)
         thetas, shortest, entry = draws.reshape(-1, draws.shape[-1]), -1, np.empty(0)
         if integrate and "delta" in problem.variant.free and len(spans.irts):
@@ -98,5 +98,5 @@ def with_log_likelihood(problem: Problem, idata: xr.DataTree, draws: int) -> xr.
     values = np.concatenate(list(log_likelihood_blocks(problem, arrays)), axis=2)
     coords = {name: posterior[name] for name in ("chain", "draw")}
     log_likelihood = xr.Dataset({"irt": (("chain", "draw", "interval"), values)}, coords)
-    observed = idata["observed_data"].to_dataset()
+    observed = idata["observed_data"].to_dataset().isel(interval=slice(values.shape[2]))
     return xr.DataTree.from_dict({"posterior": posterior, "log_likelihood": log_likelihood, "observed_data": observed})

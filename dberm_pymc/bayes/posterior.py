@@ -22,7 +22,7 @@ def unit_dimension(problem: Problem) -> str:
 
 def coordinates(problem: Problem) -> dict[str, list[str]]:
     """Labels for the posterior's dimensions. ``group`` runs over the design's cells."""
-    sessions, effects = problem.data.responding, problem.design.random_effects
+    sessions, effects = problem.everyone.responding, problem.design.random_effects
     coords = {"group": list(problem.design.cells)}
     coords[unit_dimension(problem)] = [s.name if effects else s.subject for s in sessions]
     for level, units in effects.items():

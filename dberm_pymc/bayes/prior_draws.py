@@ -28,10 +28,8 @@ def draw_unconstrained(problem: Problem, count: int, rng: np.random.Generator) -
     possible = np.ones((count, len(cell)), dtype=bool)
     strata = int(design.strata.max()) + 1
     for name, prior in problem.priors.items():
-        shapes = np.broadcast_to(np.array(prior.sigma_shape), (strata + len(design.random_effects), 3))
-        sds = np.column_stack([_draw_sigma(prior, shape, count, rng) for shape in shapes])
-        total = np.sqrt(sds[:, :strata] ** 2 + (sds[:, strata:] ** 2).sum(axis=1, keepdims=True))
-        mu = variables[f"mu_{name}"] = _draw_mu(prior, problem.bases[name], total, rng)
+        sds = _draw_sigmas(prior, (count, strata + len(design.random_effects)), rng)
+        mu = variables[f"mu_{name}"] = _draw_mu(prior, problem.bases[name], count, rng)
         variables[f"sigma_{name}"] = sds[:, :strata] if design.independent_groups else sds[:, 0]
         x = mu[:, cell] + sds[:, design.strata] * rng.standard_normal(possible.shape)
         for (level, units), sd in zip(design.random_effects.items(), sds.T[strata:], strict=True):
@@ -53,21 +51,21 @@ def draw_cohort(problem: Problem, rng: np.random.Generator) -> tuple[dict[str, F
     raise InputError("These priors almost never yield a possible cohort. Narrow their bounds.")
 
 
-def _draw_sigma(prior: Hyperprior, shape: Floats, count: int, rng: np.random.Generator) -> Floats:
+def _draw_sigmas(prior: Hyperprior, size: tuple[int, int], rng: np.random.Generator) -> Floats:
     edges = np.geomspace(prior.sigma_bounds[0], prior.sigma_bounds[1], 4000)
     middle = np.sqrt(edges[1:] * edges[:-1])
-    density = (shape[0] + 1) * np.log(middle) - shape[1] * middle**2 - shape[2] / middle**2
+    density = (prior.sigma_shape[0] + 1) * np.log(middle) - prior.sigma_shape[1] * middle**2
     mass = np.append(0, np.cumsum(np.exp(density - density.max())))
-    return np.interp(rng.random(count) * mass[-1], mass, edges)
+    return np.interp(rng.random(size) * mass[-1], mass, edges)
 
 
-def _draw_mu(prior: Hyperprior, basis: Floats, total: Floats, rng: np.random.Generator) -> Floats:
+def _draw_mu(prior: Hyperprior, basis: Floats, count: int, rng: np.random.Generator) -> Floats:
     cells, rank = basis.shape
     if prior.centre is None:
         # Uniform over a box that holds every admissible coefficient; the rest are marked impossible.
         inverse, (lower, upper) = np.linalg.pinv(basis), prior.mu_bounds
         centre, reach = inverse @ np.full(cells, (lower + upper) / 2), np.abs(inverse).sum(axis=1) * (upper - lower) / 2
-        return (centre + reach * rng.uniform(-1, 1, (len(total), rank))) @ basis.T
+        return (centre + reach * rng.uniform(-1, 1, (count, rank))) @ basis.T
     centre, precision = prior.on_basis(basis)
-    noise = rng.multivariate_normal(np.zeros(rank), np.linalg.inv(precision), len(total), method="cholesky")
-    return (centre + noise * (1.0 if prior.covariance is None else total)) @ basis.T
+    noise = rng.multivariate_normal(np.zeros(rank), np.linalg.inv(precision), count, method="cholesky")
+    return (centre + noise) @ basis.T

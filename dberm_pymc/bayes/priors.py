@@ -1,4 +1,4 @@
-"""Priors on the group parameters: flat within Table A.1's bounds, weak, the user's own, or an earlier fit's."""
+"""Priors on the group parameters: flat within Table A.1's bounds, weak, or the user's own."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -50,21 +50,19 @@ class Hyperprior:
 
     Attributes
     ----------
-    centre, spread, covariance
-        The cell means are normal about `centre`, or flat if it is None. They are independent with the SD `spread`
-        or, after an earlier fit, have `covariance` times the variance between sessions.
+    centre, spread
+        The cell means are normal about `centre` with the SD `spread`, or flat if it is None.
     sigma_shape
-        For each sigma, or once for all, (a, b, c) of the density sigma^a exp(-b sigma^2 - c / sigma^2).
+        (a, b) of each sigma's density, sigma^a exp(-b sigma^2).
     """
 
     description: str
     bounds: Sequence[float]
     mu_bounds: Sequence[float]
     sigma_bounds: Sequence[float]
-    centre: Sequence[float] | None = None
+    centre: float | None = None
     spread: float = 1.0
-    covariance: Sequence[Sequence[float]] | None = None
-    sigma_shape: Sequence[Sequence[float]] = ((0.0, 0.0, 0.0),)
+    sigma_shape: Sequence[float] = (0.0, 0.0)
 
     @property
     def flat_sigma(self) -> bool:
@@ -81,26 +79,21 @@ class Hyperprior:
         cells, rank = basis.shape
         if self.centre is None:
             return np.zeros(rank), np.zeros((rank, rank))
-        inverse = np.linalg.pinv(basis)
-        if self.covariance is None:
-            return inverse @ self.centre, basis.T @ basis * rank / cells / self.spread**2
-        return inverse @ self.centre, np.linalg.inv(inverse @ np.array(self.covariance) @ inverse.T)
+        return np.linalg.pinv(basis) @ np.full(cells, self.centre), basis.T @ basis * rank / cells / self.spread**2
 
 
 type Choice = str | Prior | Hyperprior
 
 
-def resolve(
-    priors: str | Mapping[str, Choice], free: Sequence[str], cells: int, session_length: float
-) -> dict[str, Hyperprior]:
+def resolve(priors: str | Mapping[str, Choice], free: Sequence[str], session_length: float) -> dict[str, Hyperprior]:
     """A `Hyperprior` for each free parameter, from ``"flat"``, ``"weak"`` or a choice for each by name."""
     given: dict[str, Choice] = dict(priors) if isinstance(priors, Mapping) else {"default": priors}
     default = given.pop("default", "flat")
     check_names(given)
-    return {name: _resolve_one(given.get(name, default), name, cells, session_length) for name in free}
+    return {name: _resolve_one(given.get(name, default), name, session_length) for name in free}
 
 
-def _resolve_one(choice: Choice, name: str, cells: int, session_length: float) -> Hyperprior:
+def _resolve_one(choice: Choice, name: str, session_length: float) -> Hyperprior:
     parameter = PARAMETERS[name]
     if isinstance(choice, Hyperprior):
         return choice
@@ -117,8 +110,8 @@ def _resolve_one(choice: Choice, name: str, cells: int, session_length: float) -
         words += "flat in its logarithm"
     else:
         words += f"lognormal about {choice.median:.3g} with log SD {choice.spread:.3g}"
-        prior = replace(prior, centre=[log(choice.median)] * cells, spread=choice.spread)
+        prior = replace(prior, centre=log(choice.median), spread=choice.spread)
     if choice.sigma_scale is None:
         return replace(prior, description=f"{words}; sigma flat up to {choice.sigma_bounds[1]:g}")
     words += f"; sigma half-normal with scale {choice.sigma_scale:.3g}"
-    return replace(prior, description=words, sigma_shape=[(0.0, 0.5 / choice.sigma_scale**2, 0.0)])
+    return replace(prior, description=words, sigma_shape=(0.0, 0.5 / choice.sigma_scale**2))

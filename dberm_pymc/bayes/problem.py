@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from dberm_pymc.bayes.priors import Choice, Hyperprior, resolve
-from dberm_pymc.data import Data
+from dberm_pymc.data import Data, Session
 from dberm_pymc.design import Contrast, Design, Formula, build_design, contrasts
 from dberm_pymc.errors import InputError, listing
 from dberm_pymc.likelihood.intervals import Intervals, prepare
@@ -19,7 +19,10 @@ SMALLEST_GROUP = 3
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """The data, variant, resolution, design and priors that define a posterior."""
+    """The data, variant, resolution, design and priors that define a posterior.
+
+    `earlier` holds the sessions of a fit that serves as the prior. In `design` and `intervals` they follow the data's.
+    """
 
     data: Data
     variant: Variant
@@ -28,6 +31,17 @@ class Problem:
     priors: Mapping[str, Hyperprior]
     intervals: list[Intervals]
     named: tuple[str, ...] = ()
+    earlier: tuple[Session, ...] = ()
+
+    @cached_property
+    def everyone(self) -> Data:
+        """All the sessions in the model."""
+        return Data(self.data.sessions + self.earlier) if self.earlier else self.data
+
+    @property
+    def own_intervals(self) -> list[Intervals]:
+        """The intervals of the data's responding sessions."""
+        return self.intervals[: len(self.data.responding)]
 
     @cached_property
     def bases(self) -> dict[str, Floats]:
@@ -61,13 +75,15 @@ def pose(
     formula: Formula = None,
     reference: str | None = None,
     contrasts: Sequence[str] = (),
+    earlier: tuple[Session, ...] = (),
 ) -> Problem:
     """Check that the options define a posterior that the data can inform."""
     parsed = parse_variant(variant)
-    intervals, tick = prepare(data, parsed, resolution)
-    design = build_design(data, parsed.free, formula, reference)
-    resolved = resolve(priors, parsed.free, len(design.cells), data.longest)
-    problem = Problem(data, parsed, tick, design, resolved, intervals, tuple(contrasts))
+    everyone = Data(data.sessions + earlier) if earlier else data
+    intervals, tick = prepare(everyone, parsed, resolution)
+    design = build_design(everyone, parsed.free, formula, reference)
+    resolved = resolve(priors, parsed.free, everyone.longest)
+    problem = Problem(data, parsed, tick, design, resolved, intervals, tuple(contrasts), earlier)
     _ = problem.contrasts  # A contrast that cannot be estimated is refused before sampling.
     check_size(design, [basis for name, basis in problem.bases.items() if resolved[name].flat_sigma])
     if "delta" in resolved and np.any(problem.upper_bounds("delta") <= resolved["delta"].bounds[0]):

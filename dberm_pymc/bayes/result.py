@@ -97,7 +97,9 @@ class Fit(Fitted):
     @cached_property
     def estimates(self) -> Floats:
         """Posterior medians: one vector of the nine parameters for each responding session."""
-        logs = {f"log_{name}": self.posterior[f"log_{name}"] for name in self.variant.free}
+        logs = {
+            f"log_{name}": self.posterior[f"log_{name}"][..., : len(self.data.responding)] for name in self.variant.free
+        }
         return individual_draws(self.problem, {name: np.median(draws, axis=(0, 1)) for name, draws in logs.items()})
 
     def parameter_draws(self, count: int, session: int) -> Floats:
@@ -120,7 +122,12 @@ class Fit(Fitted):
 
     def two_stage(self) -> pd.DataFrame:
         """The same effects from the maximum-likelihood estimates, as in ``two_stage.csv``."""
-        return two_stage(self.problem.design, self.ml.thetas, self.data.longest, self.problem.named)
+        thetas = self.ml.thetas
+        if any(len(session.times) for session in self.problem.earlier):
+            thetas = np.vstack(
+                [thetas, fit_ml(Data(self.problem.earlier), self.variant, resolution=self.resolution).thetas]
+            )
+        return two_stage(self.problem.design, thetas, self.problem.everyone.longest, self.problem.named)
 
     def with_log_likelihood(self, draws: int = LOO_DRAWS) -> xr.DataTree:
         """`idata` thinned to about `draws`, with each interval's log-likelihood, for ``az.loo`` and ``az.compare``."""

@@ -29,7 +29,7 @@ def sensitivity(fit: Fit) -> pd.DataFrame:
         if fit.record.options.get("priors") == kind:
             effects = fit.effects()
         else:
-            priors = resolve(kind, fit.variant.free, len(problem.design.cells), fit.data.longest)
+            priors = resolve(kind, fit.variant.free, problem.everyone.longest)
             other = replace(problem, priors=priors)
             run = sample(other, fit.record.seed)
             effects = tables.effects(other, run.posterior, run.diagnostics, shortfall(run.diagnostics).max() <= 1)

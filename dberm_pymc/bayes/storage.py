@@ -38,7 +38,7 @@ class Contents(NamedTuple):
 
 def save(contents: Contents, path: PathLike) -> None:
     """Write a fit atomically."""
-    tree, sessions = contents.idata.copy(), contents.problem.data.sessions
+    tree, sessions = contents.idata.copy(), contents.problem.everyone.sessions
     stamps = {name: (f"{name}_index", np.concatenate([getattr(s, name) for s in sessions])) for name in _ARRAYS}
     tree["responses"] = xr.Dataset(stamps)
     tree.attrs = {"dberm_format": FORMAT_VERSION, "dberm": json.dumps(_document(contents))}
@@ -53,8 +53,9 @@ def _document(contents: Contents) -> dict[str, Any]:
     return {
         "sessions": [
             {f.name: len(getattr(s, f.name)) if f.name in _ARRAYS else getattr(s, f.name) for f in fields(s)}
-            for s in problem.data.sessions
+            for s in problem.everyone.sessions
         ],
+        "earlier_sessions": len(problem.earlier),
         "reading": problem.data.reading,
         "notes": problem.data.notes,
         "variant": problem.variant.name,
@@ -90,15 +91,17 @@ def _contents(tree: xr.DataTree, document: dict[str, Any]) -> Contents:
         name: np.split(tree["responses"][name].to_numpy(), np.cumsum([s[name] for s in described])) for name in _ARRAYS
     }
     sessions = tuple(Session(**s | {name: arrays[name][i] for name in _ARRAYS}) for i, s in enumerate(described))
-    data, resolution = Data(sessions, document["reading"], tuple(document["notes"])), document["resolution"]
+    own = len(sessions) - document["earlier_sessions"]
+    data, resolution = Data(sessions[:own], document["reading"], tuple(document["notes"])), document["resolution"]
     problem = Problem(
         data,
         parse_variant(document["variant"]),
         resolution,
         Design(**document["design"]),
         {name: Hyperprior(**prior) for name, prior in document["priors"].items()},
-        [Intervals.of(session) for session in data.responding],
+        [Intervals.of(session) for session in sessions if len(session.times)],
         tuple(document["contrasts"]),
+        sessions[own:],
     )
     ml = {
         name: MLFit(data, parse_variant(name), resolution, np.array(thetas), np.array(values))

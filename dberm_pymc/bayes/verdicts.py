@@ -34,7 +34,9 @@ class CellMeans:
         """Beneath `plateau` the data cannot tell the parameter from zero, so a flat prior alone spreads it there."""
         prior, mu = problem.priors[name], posterior[f"mu_{name}"].reshape(-1, len(problem.design.cells))
         lower, median, upper = np.quantile(mu, LEVELS, axis=0)
-        plateau = PARAMETERS[name].log_negligible(max(problem.data.longest, 1.0)) if prior.centre is None else -np.inf
+        plateau = (
+            PARAMETERS[name].log_negligible(max(problem.everyone.longest, 1.0)) if prior.centre is None else -np.inf
+        )
         at_floor = (lower < plateau) | (lower - prior.mu_bounds[0] < _NEAR * (median - lower))
         at_ceiling = prior.mu_bounds[1] - upper < _NEAR * (upper - median)
         sd = np.median(total_sd(problem, posterior, name), axis=(0, 1))
@@ -60,7 +62,7 @@ class CellMeans:
         if bounded and not self._survives_bounds(contrast, sign):
             return Verdict(None, notes)
         means = np.median(self.mu, axis=0)
-        shifts = shift_from_absence(design, contrast, self.name, means, self.sd, self.problem.data.longest)
+        shifts = shift_from_absence(design, contrast, self.name, means, self.sd, self.problem.everyone.longest)
         if any(_side(draws + shift) != sign for shift in shifts):
             return Verdict(None, [*notes, "leaving out the non-responders could have made or hidden it"])
         return Verdict(sign != 0, [f"{note}, but the direction does not" for note in notes])

@@ -130,6 +130,8 @@ def methods(fit: Fit) -> str:
         ),
         fixed_parameters(fit),
         _hierarchy(fit),
+        "The posterior of an earlier fit served as the prior: "
+        f"its {len(fit.problem.earlier)} sessions were kept in the model." * bool(fit.problem.earlier),
         "The model was extended by the analyst with further terms." * record.extended,
         f"The posterior was sampled by {sampler}, "
         f"in {CHAINS} chains of {record.sweeps:,} iterations (seed {record.seed}), of which "
@@ -174,7 +176,11 @@ def _hierarchy(fit: Fit) -> str:
         ]
         random = f"random effects of {' and of '.join(effects)}, and " if effects else ""
         text = f"Log parameters followed {models}, with {random}a pooled residual SD."
-    if given == "flat" and all(prior.flat for prior in fit.problem.priors.values()) and not fit.record.extended:
+    if (
+        (given == "flat" or fit.problem.earlier)
+        and all(prior.flat for prior in fit.problem.priors.values())
+        and not fit.record.extended
+    ):
         return text + " Priors were flat within the bounds of that paper's Table A.1."
     return (
         text

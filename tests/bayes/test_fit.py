@@ -125,16 +125,22 @@ def test_pairing_finds_an_effect_that_differences_between_subjects_hide():
     assert [effect(dberm.fit(d, "poisson", seed=1), "b0").credible for d in (paired, unpaired)] == [True, False]
 
 
-def test_updating_agrees_with_fitting_both_cohorts_at_once(data, fit):
-    second = with_sessions(cohort(seed=2), lambda index, s: {"subject": f"second {index}"})
-    updated = dberm.fit(second, SIMPLE, priors=fit, seed=1)
-    together = dberm.fit(dberm.Data(data.sessions + second.sessions), SIMPLE, seed=1)
-    for name in ("mu_delta", "mu_w0", "mu_b0", "mu_L0"):
+def test_updating_agrees_with_fitting_both_cohorts_at_once(data, fit, tmp_path):
+    second = cohort(seed=2, subjects=2)
+    dberm.fit(second, SIMPLE, priors=fit, seed=1).save(tmp_path / "fit.nc")
+    updated = dberm.load(tmp_path / "fit.nc")
+    renamed = with_sessions(second, lambda index, s: {"subject": f"second {index}"})
+    together = dberm.fit(dberm.Data(data.sessions + renamed.sessions), SIMPLE, seed=1)
+    for name in ("mu_delta", "mu_w0", "mu_b0", "mu_L0", "mu_beta"):
         one, other = (f.posterior[name].reshape(-1, 2) for f in (updated, together))
-        assert (np.abs(np.median(one, axis=0) - np.median(other, axis=0)) < 0.3 * other.std(axis=0)).all()
-        assert one.std(axis=0) == pytest.approx(other.std(axis=0), rel=0.3)
+        assert (np.abs(np.median(one, axis=0) - np.median(other, axis=0)) < 0.2 * other.std(axis=0)).all()
+        assert one.std(axis=0) == pytest.approx(other.std(axis=0), rel=0.2)
+    assert updated.subjects()["subject"].unique().tolist() == [session.subject for session in second.sessions]
+    assert updated.with_log_likelihood(200).log_likelihood.sizes["interval"] == second.responses
+    assert len(dberm.check(updated).table) == 4 * len(second.sessions)
+    assert updated.two_stage()["ratio"].tolist() == pytest.approx(together.two_stage()["ratio"].tolist(), rel=0.01)
     with pytest.raises(dberm.InputError, match="count twice"):
-        dberm.fit(data, SIMPLE, priors=fit)
+        dberm.fit(data, SIMPLE, priors=updated)
 
 
 def test_weak_priors_serve_a_single_animal():

@@ -13,7 +13,7 @@ from dberm_pymc.bayes.problem import pose
 from dberm_pymc.bayes.sweep.chain import start_chains
 from dberm_pymc.bayes.sweep.density import log_posterior
 from dberm_pymc.parameters import NAMES
-from tests.bayes.test_moves import additive, draw_problem, updated
+from tests.bayes.test_moves import additive, draw_problem
 from tests.conftest import ANIMAL, cohort
 
 SMALL = cohort(seed=1, subjects=3, length=400.0)
@@ -21,7 +21,6 @@ PROBLEMS = {
     "full": lambda: pose(SMALL, "full"),
     "tied": lambda: pose(SMALL, "c=0,gamma=alpha=beta,omega=0", resolution=0),
     "repeated and weak": lambda: draw_problem(additive(), np.random.default_rng(1))[1],
-    "updated": lambda: draw_problem(updated(), np.random.default_rng(1))[1],
 }
 
 

@@ -11,14 +11,13 @@ import pytest
 
 import dberm_pymc as dberm
 from dberm_pymc.bayes.posterior import set_state, state_values
-from dberm_pymc.bayes.priors import resolve
 from dberm_pymc.bayes.problem import pose
 from dberm_pymc.bayes.sweep import moves
 from dberm_pymc.bayes.sweep.chain import Chain, Tuner, start_chains
 from dberm_pymc.bayes.sweep.run import JUMP, REGRESS, SWAP
 from dberm_pymc.bayes.sweep.target import empty_state, make_target
 from dberm_pymc.likelihood.intervals import Intervals
-from dberm_pymc.studies.calibration import PRIORS, draw_jointly, template
+from dberm_pymc.studies.calibration import draw_jointly, template
 
 KINDS = {"jump": JUMP, "regress": REGRESS, "own": moves.OWN, "effect": moves.EFFECT, "column": moves.COLUMN}
 KINDS |= {"scale": moves.SCALE, "stretch": moves.STRETCH, "swap": SWAP}
@@ -34,18 +33,9 @@ def additive():
     return pose(dberm.Data(tuple(sessions)), "berm", resolution=0.0, priors=priors, formula="group + day")
 
 
-def updated():
-    """The paper's design with priors of the kind that an earlier fit gives."""
-    empty = template({"variant": "poisson", "resolution": 0.0, "repeated": False}, 100.0)
-    base = resolve(PRIORS | {"b0": dberm.Prior(bounds=(1e-3, 3.0))}, ["b0"], 2, 100.0)["b0"]
-    prior = replace(base, centre=[-2.0, -3.0], covariance=[[0.3, 0], [0, 0.2]], sigma_shape=[(-4, 0.5, 0.3), (1, 3, 0)])
-    return replace(empty, priors={"b0": prior})
-
-
 PROBLEMS = {
     "groups": lambda: template({"variant": "full", "resolution": 0.0, "repeated": False}, 500.0),
     "additive": additive,
-    "updated": updated,
 }
 
 
@@ -90,7 +80,7 @@ def largest_drifts(empty):
         before = features(problem, target, state)
         for name, wrong in trials:
             # A power of sigma less is exactly the Jacobian of log sigma left out.
-            aimed = target._replace(sd_shape=target.sd_shape + np.array([wrong, 0, 0]))
+            aimed = target._replace(sd_shape=target.sd_shape + np.array([wrong, 0]))
             set_state(problem, target, state, truth)
             schedule.chance[:] = schedule.moves[:, 0] == kinds[name]
             Chain(aimed, state, schedule, rng).advance(3)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dberm_pymc.bayes.sweep.target import CONDITION, FLAT, LOWER, SCALED, SUBJECT, UPPER, State, Target
+from dberm_pymc.bayes.sweep.target import CONDITION, LOWER, SUBJECT, UPPER, State, Target
 from dberm_pymc.likelihood import kernel
 from dberm_pymc.likelihood.compiling import compiled, inlined
 from dberm_pymc.likelihood.lanes import WIDTH, exp, load, store
@@ -37,36 +37,22 @@ def residual(target: Target, state: State, s: int, p: int) -> float:
 
 
 @inlined
-def sd_log_prior(target: Target, p: int, k: int, sd: float) -> float:
+def sd_log_prior(target: Target, p: int, sd: float) -> float:
     """The prior density of one SD, per unit of its logarithm."""
     if not target.sd_bounds[LOWER, p] <= sd <= target.sd_bounds[UPPER, p]:
         return -np.inf
-    power, upper, lower = target.sd_shape[p, k, 0], target.sd_shape[p, k, 1], target.sd_shape[p, k, 2]
-    return (power + 1) * np.log(sd) - upper * sd * sd - lower / (sd * sd)
-
-
-@inlined
-def prior_scale(target: Target, state: State, p: int, j: int) -> float:
-    """What multiplies the prior SD of coefficient `j`: after an earlier fit, the SD between its sessions."""
-    if target.prior_kind[p] != SCALED:
-        return 1.0
-    own = state.sd[p, j if len(target.first_subject) > 2 else 0]
-    return np.sqrt(own**2 + state.sd[p, SUBJECT] ** 2 + state.sd[p, CONDITION] ** 2)
+    return (target.sd_shape[p, 0] + 1) * np.log(sd) - target.sd_shape[p, 1] * sd * sd
 
 
 @inlined
 def coef_log_prior(target: Target, state: State, p: int, column: int, shift: float) -> float:
     """The prior density of a parameter's coefficients, moved by `shift` along a column."""
     total = 0.0
-    if target.prior_kind[p] == FLAT:
-        return total
-    for i in range(target.rank[p]):
-        scale = prior_scale(target, state, p, i)
-        left = (state.coef[p, i] + shift * target.lift[p, column, i] - target.prior_centre[p, i]) / scale
-        total -= np.log(scale) if target.prior_kind[p] == SCALED else 0.0
+    for i in range(target.rank[p] if target.prior_precision[p, 0, 0] > 0 else 0):
+        left = state.coef[p, i] + shift * target.lift[p, column, i] - target.prior_centre[p, i]
         for j in range(target.rank[p]):
             right = state.coef[p, j] + shift * target.lift[p, column, j] - target.prior_centre[p, j]
-            total -= 0.5 * left * target.prior_precision[p, i, j] * right / prior_scale(target, state, p, j)
+            total -= 0.5 * left * target.prior_precision[p, i, j] * right
     return total
 
 
@@ -102,6 +88,6 @@ def log_posterior(target: Target, state: State) -> float:
             sd = state.sd[p, SUBJECT if unit < subjects else CONDITION]
             total -= np.log(sd) + 0.5 * (state.effect[p, unit] / sd) ** 2 if sd > 0 else 0.0
         for k in range(state.sd.shape[1]):
-            total += sd_log_prior(target, p, k, state.sd[p, k]) - np.log(state.sd[p, k]) if state.sd[p, k] > 0 else 0.0
+            total += sd_log_prior(target, p, state.sd[p, k]) - np.log(state.sd[p, k]) if state.sd[p, k] > 0 else 0.0
         total += coef_log_prior(target, state, p, 0, 0.0)
     return total

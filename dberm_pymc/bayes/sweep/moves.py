@@ -155,22 +155,19 @@ def _others_log_prior(target: Target, state: State, schedule: Schedule, move: Mo
 @inlined
 def _hyper_log_prior(target: Target, state: State, move: Move, t: float, step: float) -> float:
     """The change in the priors of the SD and the coefficients, with the Jacobian; -inf outside their bounds."""
-    p, change, sd = move.p, 0.0, state.sd[move.p, move.slot]
+    change = 0.0
+    if move.kind >= SCALE:
+        # Stretching n values cancels their n densities' 1 / SD; STRETCH moves the mean in place of one.
+        # What is left turns a density per unit of log SD into one per unit of t.
+        sd = state.sd[move.p, move.slot]
+        change = sd_log_prior(target, move.p, sd * (1 + step)) - sd_log_prior(target, move.p, sd) + t - np.log1p(step)
     for q in range(COUNT):
-        if state.carry[q] != 0 or (q == p and move.kind >= SCALE):
-            if state.carry[q] != 0:
-                lowest, highest = shift_range(target, state.mu, q, target.basis[q, move.column])
-                if not lowest <= state.carry[q] <= highest:
-                    return -np.inf
-            change -= coef_log_prior(target, state, q, move.column, 0.0)
-            if q == p and move.kind >= SCALE:
-                # Stretching n values cancels their n densities' 1 / SD; STRETCH moves the mean in place of one.
-                # What is left turns a density per unit of log SD into one per unit of t.
-                state.sd[p, move.slot] = sd * (1 + step)
-                change += sd_log_prior(target, p, move.slot, sd * (1 + step)) - sd_log_prior(target, p, move.slot, sd)
-                change += t - np.log1p(step)
+        if state.carry[q] != 0:
+            lowest, highest = shift_range(target, state.mu, q, target.basis[q, move.column])
+            if not lowest <= state.carry[q] <= highest:
+                return -np.inf
             change += coef_log_prior(target, state, q, move.column, state.carry[q])
-            state.sd[p, move.slot] = sd
+            change -= coef_log_prior(target, state, q, move.column, 0.0)
     return change
 
 

@@ -6,7 +6,7 @@ makes cheap, and the effects are then drawn afresh.
 
 import numpy as np
 
-from dberm_pymc.bayes.sweep.density import coef_log_prior, prior_scale, sd_log_prior, shift_range
+from dberm_pymc.bayes.sweep.density import sd_log_prior, shift_range
 from dberm_pymc.bayes.sweep.target import CONDITION, SUBJECT, State, Target
 from dberm_pymc.likelihood.compiling import inlined, inner
 
@@ -80,8 +80,7 @@ def _draw_sd(target: Target, state: State, p: int, k: int, within: float, rng: n
     right, t, level = left + _SD_WIDTH, 0.0, 0.0
     for attempt in range(_MAX_SHRINKS):
         state.sd[p, k] = old * np.exp(t)
-        density = sd_log_prior(target, p, k, state.sd[p, k]) + _marginal(target, state, p, stratum, within)
-        density += coef_log_prior(target, state, p, 0, 0.0)
+        density = sd_log_prior(target, p, state.sd[p, k]) + _marginal(target, state, p, stratum, within)
         if attempt == 0:
             level = density + np.log1p(-rng.random())
         elif density > level:
@@ -108,8 +107,7 @@ def _normal_equations(target: Target, state: State, p: int) -> None:
     normal[:] = 0.0
     for i in range(rank):
         for j in range(rank):
-            scales = prior_scale(target, state, p, i) * prior_scale(target, state, p, j)
-            normal[i, j] = target.prior_precision[p, i, j] / scales
+            normal[i, j] = target.prior_precision[p, i, j]
             normal[i, rank] += normal[i, j] * (target.prior_centre[p, j] - state.coef[p, j])
     subjects, nested = len(target.first_condition) - 1, target.has_level[SUBJECT]
     for s in range(len(state.x)):

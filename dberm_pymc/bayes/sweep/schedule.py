@@ -7,7 +7,7 @@ import numpy as np
 from dberm_pymc.bayes.sweep.jumps import empty_mixtures
 from dberm_pymc.bayes.sweep.moves import COLUMN, EFFECT, NONE, OWN, SCALE, STRETCH, Move, Schedule
 from dberm_pymc.bayes.sweep.run import JUMP, REGRESS, SWAP
-from dberm_pymc.bayes.sweep.target import LEVELS, Target
+from dberm_pymc.bayes.sweep.target import LEVELS, Target, draw_sizes
 from dberm_pymc.likelihood.lanes import WIDTH
 from dberm_pymc.parameters import BETA, COUNT, L0, Ints
 
@@ -34,7 +34,7 @@ def make_schedule(target: Target) -> Schedule:
         carries=np.array([[np.array_equal(one, other) for other in target.basis] for one in target.basis]),
         shear=np.zeros((size, COUNT, WIDTH)),
         sheared=np.zeros((size, COUNT), dtype=bool),
-        knee=np.full(target.sd_shape.shape[:2], 0.2),
+        knee=np.full((COUNT, draw_sizes(target)[2]), 0.2),
         width=np.ones(len(moves)),
         chance=np.array([float(move.kind != JUMP) for move in moves]),
         passes=np.ones(1, dtype=np.int64),

@@ -21,7 +21,7 @@ def starting_centres(problem: Problem) -> tuple[Floats, Floats]:
     Long steady sessions have local modes that lie dozens of nats beneath the best and that no move leaves. They
     start around their maximum-likelihood estimates, several standard errors off.
     """
-    length, r, variant = problem.data.longest, problem.resolution, problem.variant
+    length, r, variant = problem.everyone.longest, problem.resolution, problem.variant
     centres = np.array([rough_estimate(spans, r, length) for spans in problem.intervals])
     shares = np.ones_like(centres)
     long = [] if variant.decays else [s for s, spans in enumerate(problem.intervals) if len(spans) >= _LONG]

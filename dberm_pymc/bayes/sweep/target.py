@@ -16,7 +16,6 @@ from dberm_pymc.parameters import COUNT, NAMES, PARAMETERS, C, Floats, Ints
 SUBJECT, CONDITION = -2, -1
 LEVELS = {"subject": SUBJECT, "condition": CONDITION}
 LOWER, UPPER = range(2)
-FLAT, FIXED, SCALED = range(3)
 
 
 class Target(NamedTuple):
@@ -39,10 +38,9 @@ class Target(NamedTuple):
     first_condition: Ints  # of each subject
     first_subject: Ints  # of each stratum
     has_level: np.ndarray
-    prior_kind: Ints
     prior_centre: Floats  # (parameter, column)
     prior_precision: Floats  # (parameter, column, column)
-    sd_shape: Floats  # (parameter, sd, 3)
+    sd_shape: Floats  # (parameter, 2)
     knee: Floats  # (session, parameter): where a parameter's pull on the others turns from linear to logarithmic
     last_start: Floats
 
@@ -84,7 +82,7 @@ class Draws(NamedTuple):
 def draw_sizes(target: Target) -> list[int]:
     """The length of each part of `Draws`. A design without random effects records none."""
     effects = int(target.unit.max() + 1) if target.has_level.any() else 0
-    return [len(target.cell), target.basis.shape[2], target.sd_shape.shape[1], effects]
+    return [len(target.cell), target.basis.shape[2], len(target.first_subject) + 1, effects]
 
 
 def make_target(problem: Problem) -> Target:
@@ -94,11 +92,11 @@ def make_target(problem: Problem) -> Target:
     free = np.zeros(WIDTH)
     free[problem.variant.indices] = 1
     scale = [
-        0.0 if p.negligible[1] == 0 else 30 * np.exp(p.log_negligible(problem.data.longest))
+        0.0 if p.negligible[1] == 0 else 30 * np.exp(p.log_negligible(problem.everyone.longest))
         for p in PARAMETERS.values()
     ]
     knee = np.tile(scale, (sessions, 1))
-    knee[:, C] = 0.05 * problem.data.longest
+    knee[:, C] = 0.05 * problem.everyone.longest
     return Target(
         table=np.ascontiguousarray(np.hstack(tables)),
         offset=np.cumsum([0] + [table.shape[1] for table in tables]),
@@ -140,10 +138,9 @@ def _by_parameter(problem: Problem) -> dict[str, Any]:
         "basis": np.zeros((COUNT, most, len(problem.design.cells))),
         "lift": np.zeros((COUNT, most, columns)),
         "rank": np.zeros(COUNT, dtype=np.int64),
-        "prior_kind": np.zeros(COUNT, dtype=np.int64),
         "prior_centre": np.zeros((COUNT, columns)),
         "prior_precision": np.zeros((COUNT, columns, columns)),
-        "sd_shape": np.zeros((COUNT, problem.design.strata.max() + 3, 3)),
+        "sd_shape": np.zeros((COUNT, 2)),
     }
     for name, basis in problem.bases.items():
         p, prior, rank = NAMES.index(name), problem.priors[name], basis.shape[1]
@@ -154,9 +151,8 @@ def _by_parameter(problem: Problem) -> dict[str, Any]:
             along,
             along @ np.linalg.pinv(basis).T,
         )
-        arrays["prior_kind"][p] = FLAT if prior.centre is None else FIXED if prior.covariance is None else SCALED
         arrays["prior_centre"][p, :rank], arrays["prior_precision"][p, :rank, :rank] = prior.on_basis(basis)
-        arrays["sd_shape"][p, sd_slots(problem)] = prior.sigma_shape
+        arrays["sd_shape"][p] = prior.sigma_shape
     return arrays
 
 
@@ -184,7 +180,7 @@ def empty_state(target: Target) -> State:
         log_likelihood=np.zeros(sessions),
         coef=np.zeros((COUNT, columns)),
         mu=np.zeros((COUNT, cells)),
-        sd=np.zeros(target.sd_shape.shape[:2]),
+        sd=np.zeros((COUNT, draw_sizes(target)[2])),
         effect=np.zeros((COUNT, target.unit.max() + 1)),
         trial=np.zeros((sessions, WIDTH)),
         trial_log_likelihood=np.zeros(sessions),

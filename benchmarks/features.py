@@ -3,7 +3,7 @@
 import argparse
 import multiprocessing
 import os
-import resource
+import re
 import subprocess
 import sys
 import tempfile
@@ -38,7 +38,8 @@ def in_new_process(function, *args):
 
 
 def peak_gb():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+    """Linux only. `resource` would report the peak of the process that started this one."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1e6
 
 
 def scaled(size):
@@ -80,8 +81,13 @@ def through_python(table, variant, folder):
     }
 
 
+def stages(args, folder):
+    times = in_new_process(through_python, args.data / "cohorts/strain.csv", "c=0", folder)
+    print(pd.Series(times).round(2).to_string())
+
+
 def sizes(args, folder):
-    tables = {"strain.csv": (args.data / "cohorts/strain.csv", "c=0")}
+    tables = {}
     for size in ("new cohort", "10 x subjects", "10 x responses"):
         scaled(size).to_frame().to_csv(folder / f"{size}.csv", index=False)
         tables[size] = folder / f"{size}.csv", "c=0"
@@ -167,7 +173,7 @@ def reading(args, folder):
 
 
 def main():
-    parts = {part.__name__: part for part in (reading, sampling, commands, comparing, sizes)}
+    parts = {part.__name__: part for part in (reading, sampling, commands, comparing, stages, sizes)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of reference data")
     parser.add_argument("parts", nargs="*", choices=parts)

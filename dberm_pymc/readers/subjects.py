@@ -25,15 +25,16 @@ def _header(sheet: Sheet, options: Options) -> int | None:
 
 
 def _rows(
-    table: PathLike | pd.DataFrame, options: Options, notes: list[str]
+    table: PathLike | pd.DataFrame, options: Options, needs_group: bool, notes: list[str]
 ) -> tuple[str, dict[tuple[str, str], dict[str, Any]]]:
     """Each row's columns and session length, by subject and session in lower case."""
     sheet = open_sheet(table, None, lambda sheet: _header(sheet, options) is not None)
     if (header := _header(sheet, options)) is None:
         raise InputError(f"{sheet.source} has no column 'subject', which a subjects table needs.")
     headers, body = sheet.top[header], sheet.body(header)
-    flags = {"subject": options.subject_column, "group": options.group_column, "length": options.length_name}
-    columns = roles(headers, {r: n for r, n in flags.items() if n and plain(n) in map(plain, headers)}, sheet.source)
+    named_subject = options.subject_column if plain(options.subject_column) in map(plain, headers) else None
+    named_group = options.group_column if needs_group or plain(options.group_column) in map(plain, headers) else None
+    columns = roles(headers, {"subject": named_subject, "group": named_group}, sheet.source)
     if "session" in columns and not plain(headers[columns["session"].position]).startswith("session"):
         del columns["session"]
     keys = {columns[role].position for role in ("subject", "session", "length") if role in columns}
@@ -59,7 +60,8 @@ def describe(raws: Sequence[Raw], options: Options, notes: list[str]) -> list[tu
     """The sessions in the table's order, with its columns, and any session length that it gives."""
     if options.subjects is None:
         return [(raw, None) for raw in raws]
-    source, rows = _rows(options.subjects, options, notes)
+    from_tables = all(raw.began is None and "group" in raw.columns for raw in raws)
+    source, rows = _rows(options.subjects, options, not from_tables, notes)
     place = {key: number for number, key in enumerate(rows)}
 
     def key_of(raw: Raw) -> tuple[str, str] | None:

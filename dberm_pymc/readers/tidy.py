@@ -34,6 +34,8 @@ def read_tidy(sheet: Sheet, header: int, options: Options, fallback_subject: str
     """The sessions of a table. Without a subject column, it holds the one subject `fallback_subject`."""
     headers, source = sheet.top[header], sheet.source
     named = {"subject": options.subject_column, "group": options.group_column, "session": options.session_column}
+    if options.subjects is not None and plain(options.group_column) not in map(plain, headers):
+        named["group"] = None  # The subjects table must then have it.
     columns = roles(
         headers, named | {"time": options.times, "event": options.codes, "length": options.length_name}, source
     )

@@ -95,6 +95,13 @@ def test_debounce_window_and_exclude_are_applied_and_recorded(read):
     assert len(data.notes) == 3
 
 
+def test_the_group_column_may_be_in_the_subjects_table(read):
+    table = pd.DataFrame({"subject": ["a"], "arm": ["low"]})
+    assert read("subject,time\na,1\n", session_length=9, subjects=table, group_column="arm").sessions[0].group == "low"
+    with pytest.raises(dberm.InputError, match="no single column 'leg'"):
+        read("subject,time\na,1\n", session_length=9, subjects=table, group_column="leg")
+
+
 def test_a_frame_reads_back_equal(data):
     assert dberm.read(data.to_frame()).to_frame().equals(data.to_frame())
 

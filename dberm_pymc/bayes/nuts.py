@@ -53,16 +53,23 @@ def _non_centred(model: pm.Model, problem: Problem) -> pm.Model:
     )
 
 
+def _compile(model: pm.Model, problem: Problem, seed: int) -> Any:
+    """Start where a short run of the sweep ends. Bounds 30 log units apart make jitter absurd for all but the SDs."""
+    chain = start_chains(problem, [np.random.default_rng(seed)])[0]
+    chain.advance(50, gain=0.2)
+    values = state_values(problem, chain.target, chain.state)
+    start = {rv.name: values[rv.name] for rv in model.free_RVs if rv.name in values}
+    jittered = {rv for rv in model.free_RVs if rv.name not in start or rv.name.startswith("sigma_")}
+    return nutpie.compile_pymc_model(model, initial_points=start, jitter_rvs=jittered, freeze_model=False)
+
+
 def sample_nuts(
     problem: Problem, model: pm.Model | None, seed: int, max_draws: int, progress: bool
 ) -> tuple[xr.DataTree, pd.DataFrame, Record]:
     """nutpie cannot resume, so a run that has not converged is repeated at greater length, up to `max_draws`."""
     sampled = model or model_of(problem)
     added = [v.name for v in (*sampled.free_RVs, *sampled.deterministics) if v.name not in sampled.dberm_variables]
-    chain = start_chains(problem, [np.random.default_rng(seed)])[0]
-    values = state_values(problem, chain.target, chain.state)
-    start = {rv.name: values[rv.name] for rv in sampled.free_RVs if rv.name in values}
-    compiled = nutpie.compile_pymc_model(_non_centred(sampled, problem), initial_points=start, freeze_model=False)
+    compiled = _compile(_non_centred(sampled, problem), problem, seed)
     draws = min(_FIRST_DRAWS, max_draws)
     while True:
         options = {"tune": _TUNE, "chains": CHAINS, "seed": seed, "save_warmup": False, "target_accept": 0.9}

@@ -8,6 +8,7 @@ from scipy import stats
 
 import dberm_pymc as dberm
 from dberm_pymc.bayes.model import model_of
+from dberm_pymc.bayes.nuts import _Quantile
 from dberm_pymc.bayes.posterior import individual_draws, state_values
 from dberm_pymc.bayes.problem import pose
 from dberm_pymc.bayes.sweep.chain import start_chains
@@ -116,6 +117,17 @@ def test_the_step_method_refuses_another_model():
         pm.Normal("x")
         with pytest.raises(dberm.InputError, match="does not come from"):
             dberm.SweepStep()
+
+
+def test_the_non_centred_coordinates_have_the_right_jacobian():
+    transform, inputs, z = (
+        _Quantile(),
+        [pytensor.tensor.constant(v) for v in (-7.0, 1.5, -15.0, -6.5)],
+        np.array([-2.0, 0.3, 2.5]),
+    )
+    below, x, above = (transform.backward(z + step, *inputs).eval() for step in (-1e-5, 0, 1e-5))
+    assert transform.forward(x, *inputs).eval() == pytest.approx(z)
+    assert transform.log_jac_det(z, *inputs).eval() == pytest.approx(np.log((above - below) / 2e-5), abs=1e-5)
 
 
 def test_nutpie_agrees_with_the_sweep_and_samples_an_extended_model(data, tmp_path):

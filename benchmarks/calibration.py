@@ -1,38 +1,44 @@
-"""Simulation-based calibration of the default sampler, and the same test on a sampler with a broken move."""
+"""Simulation-based calibration of the default sampler, and the same test on a sampler with broken moves."""
 
 import argparse
 from unittest.mock import patch
 
-from dberm_pymc.bayes.sweep import tuning
+from dberm_pymc.bayes.sweep import chain
 from dberm_pymc.studies import calibration, runner
 
 
-def ranks_with_broken_jump(setting, rng):
-    """The jump's acceptance ratio uses a density four times as wide as the one that it draws from."""
-    fit_mixture = tuning.fit_mixture
+def ranks_without_jacobian(setting, rng):
+    """The moves of each SD leave out the Jacobian of its logarithm, which is one power of it."""
+    make_target = chain.make_target
 
-    def fit_wrongly(mixtures, s, *draws):
-        fit_mixture(mixtures, s, *draws)
-        mixtures.whiten[s] /= 4
+    def make_wrongly(problem):
+        target = make_target(problem)
+        target.sd_shape[:, 0] -= 1
+        return target
 
-    with patch.object(tuning, "fit_mixture", fit_wrongly):
+    with patch.object(chain, "make_target", make_wrongly):
         return calibration.ranks({**setting, "max_sweeps": 400}, rng)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--replicates", type=int, default=300)
+    parser.add_argument("--first", type=int, default=900, help="replicates of the first setting")
     parser.add_argument("--store", default="results/calibration.jsonl")
     parser.add_argument("--scheduler")
     args = parser.parse_args()
-    names, settings = list(calibration.SETTINGS), list(calibration.SETTINGS.values())
+    (name, first), *others = calibration.SETTINGS.items()
     with runner.cluster(args.scheduler) as executor:
-        results = runner.run(calibration.ranks, settings, args.replicates, executor=executor, store=args.store)
-        broken = runner.run(ranks_with_broken_jump, settings[:1], args.replicates, executor=executor, store=args.store)
-    study = dict(zip(names, results, strict=True))
+
+        def run(task, setting, replicates):
+            return runner.run(task, [setting], replicates, executor=executor, store=args.store)[0]
+
+        study = {name: run(calibration.ranks, first, args.first)}
+        study |= {other: run(calibration.ranks, setting, args.replicates) for other, setting in others}
+        broken = run(ranks_without_jacobian, first, args.replicates)
     print(calibration.uniformity(study).to_string(index=False))
-    print("\nWith the broken move in place of the first setting:")
-    print(calibration.uniformity(study | {names[0]: broken[0]}).head(1).to_string(index=False))
+    print("\nWith the broken moves in place of the first setting:")
+    print(calibration.uniformity(study | {name: broken}).head(1).to_string(index=False))
 
 
 if __name__ == "__main__":

@@ -64,11 +64,6 @@ def fit(
     seed, sampler = _check_run(seed, sampler or ("sweep" if model is None else "nutpie"), model, max_sweeps)
     named = [contrasts] if isinstance(contrasts, str) else list(contrasts)
     options = {"resolution": resolution, "formula": formula, "reference": reference, "contrasts": named}
-    if isinstance(priors, Fit) and resolution is None and model is None and abs(priors.resolution - data.tick) > 1e-9:
-        raise InputError(
-            f"The earlier fit has a resolution of {priors.resolution:g} s, and these data {data.tick:g} s. "
-            "Give one --resolution for both."
-        )
     if variant is None and model is None:
         variant = select(data, resolution=resolution)
     selection = variant if isinstance(variant, Selection) else None

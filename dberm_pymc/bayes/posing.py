@@ -27,6 +27,11 @@ def pose_with(data: Data, variant: str | Variant, *, priors: Priors = "flat", **
     earlier = priors.problem.everyone
     if priors.record.extended:
         raise InputError("An extended model cannot serve as a prior, for its own terms are not kept.")
+    if options.get("resolution") is None and abs(priors.resolution - data.tick) > 1e-9:
+        raise InputError(
+            f"The earlier fit has a resolution of {priors.resolution:g} s, and these data {data.tick:g} s. "
+            "Give one --resolution for both."
+        )
     if not {session.group for session in data.sessions} & {session.group for session in earlier.sessions}:
         raise InputError(
             f"The earlier fit's groups are {listing({s.group: 0 for s in earlier.sessions})}. Use the same labels."

@@ -143,6 +143,13 @@ def test_updating_agrees_with_fitting_both_cohorts_at_once(data, fit, tmp_path):
         dberm.fit(data, SIMPLE, priors=updated)
 
 
+def test_an_earlier_fit_on_another_clock_is_refused_by_fit_and_build_model(fit):
+    exact = dberm.simulate({"control": ANIMAL}, seed=1)
+    for pose in (dberm.fit, dberm.build_model):
+        with pytest.raises(dberm.InputError, match="one --resolution"):
+            pose(exact, SIMPLE, priors=fit)
+
+
 def test_weak_priors_serve_a_single_animal():
     fit = dberm.fit(dberm.simulate(ANIMAL, seed=1), SIMPLE, priors="weak", seed=1)
     assert fit.converged

@@ -18,7 +18,6 @@ from dberm_pymc.threads import parallel_map
 
 # The sweeps in each stage of warm-up, and how fast slice widths adapt during it. The first is never learned from.
 STAGES = ((30, 0.3), (48, 0.15), (64, 0.1))
-WARM_UP = sum(sweeps for sweeps, _ in STAGES)
 
 _MOST_DRAWS = 1500
 # Beneath this share of its median, an SD is moved on its own scale rather than its logarithm's.

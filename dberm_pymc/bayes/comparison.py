@@ -14,16 +14,29 @@ from dberm_pymc.parameters import Floats
 
 # Above this Pareto k, an interval's estimate is unreliable.
 HIGH_K = 0.7
+# Weights that all stay within this multiple of their mean have no tail to smooth.
+_EVEN = 2.0
 
 
 def pointwise_loo(fit: Fit, integrate: bool = True) -> tuple[Floats, Floats, Floats]:
-    """Each interval's elpd, Pareto k and effective number of parameters, from ArviZ."""
+    """Each interval's elpd, Pareto k and effective number of parameters. k is NaN where the weights are even."""
     posterior = {str(name): values.to_numpy() for name, values in thinned(fit.idata, LOO_DRAWS).items()}
     blocks = log_likelihood_blocks(fit.problem, posterior, integrate)
-    with np.errstate(all="ignore"):
-        parts = [array_stats.loo(np.ascontiguousarray(block.transpose(2, 0, 1))) for block in blocks]
-    elpd, k, effective = (np.concatenate(column) for column in zip(*parts, strict=True))
+    elpd, k, effective = np.hstack([_leave_out(block) for block in blocks])
     return elpd, k, effective
+
+
+def _leave_out(block: Floats) -> Floats:
+    """Plain importance sampling, and ArviZ's smoothing, which costs a hundred times as much, where it can matter."""
+    lowest = block.min(axis=(0, 1))
+    weights = np.exp(np.maximum(lowest - block, -700))
+    mean = weights.mean(axis=(0, 1))
+    elpd = lowest - np.log(mean)
+    result = np.array([elpd, np.full(len(elpd), np.nan), lowest + np.log((1 / weights).mean(axis=(0, 1))) - elpd])
+    if (uneven := (mean < 1 / _EVEN) | (weights.min(axis=(0, 1)) < 1e-100)).any():
+        with np.errstate(all="ignore"):
+            result[:, uneven] = array_stats.loo(np.ascontiguousarray(block[..., uneven].transpose(2, 0, 1)))
+    return result
 
 
 def compare(fits: Sequence[Fit] | Mapping[str, Fit]) -> pd.DataFrame:

@@ -21,6 +21,8 @@ from dberm_pymc.threads import parallel_map
 LOO_DRAWS = 2000
 # Values in one block of draws by intervals, which bounds the memory.
 _BLOCK = 4_000_000
+# A last interval shorter than delta has probability 1 under every draw, and ArviZ refuses weights that tie.
+_TIE_BREAK = 1e-8
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(12)
 # The quadrature reaches this many prior SDs from the prior mean, and this many nats down the likelihood.
 _REACH, _DEPTH = 7.0, 16.0
@@ -47,6 +49,7 @@ def log_likelihood_blocks(problem: Problem, posterior: Posterior, integrate: boo
             block = kernel.log_densities(thetas, table, problem.resolution)[:, : len(spans.start[part])]
             if first <= shortest < first + size:
                 block[:, shortest - first] = entry
+            block += np.linspace(0, _TIE_BREAK, len(block))[:, None]
             yield block.reshape(*draws.shape[:2], -1)
 
 

@@ -25,6 +25,8 @@ _FIRST_ROUND = 256
 _MOST_KEPT = 1500
 # As a run grows, this share of its start is discarded as further warm-up.
 _BURN = 0.15
+# A round adds between these shares of the run so far. Short rounds overshoot less, and teach the tuner more often.
+_GROWTH = (0.25, 0.4)
 _SUSPECTS = 8
 
 
@@ -87,7 +89,7 @@ def sample(problem: Problem, seed: int, *, max_sweeps: int = MAX_SWEEPS, progres
             if diagnostics is not None:
                 return Sampled(posterior, diagnostics, run.sweeps, run.thin)
             run.tuner.learn(recent, run.kept)
-            sweeps = int(run.kept.shape[1] * run.thin * np.clip(0.7 * short - 0.5, 0.3, 1.0))
+            sweeps = int(run.kept.shape[1] * run.thin * np.clip(0.7 * short - 0.5, *_GROWTH))
 
 
 def _assess(

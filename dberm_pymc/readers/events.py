@@ -80,9 +80,7 @@ def code_counts(events: Sequence[Events]) -> dict[Code, int]:
     """How often each code occurs."""
     counts: dict[Code, int] = {}
     for codes in (one.codes for one in events if one.codes is not None):
-        for code, count in zip(
-            codes.categories, np.bincount(codes.codes + 1, minlength=len(codes.categories) + 1)[1:], strict=True
-        ):
+        for code, count in codes.value_counts().items():
             counts[code] = counts.get(code, 0) + int(count)
     return {code: count for code, count in sorted(counts.items(), key=_numbers_first) if count}
 

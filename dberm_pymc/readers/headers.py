@@ -84,9 +84,8 @@ def roles(headers: Sequence[str], named: Mapping[str, str | None], source: str) 
             if spelled.count(plain(name)) != 1:
                 raise InputError(f"{source} has no single column '{name}'. Its columns are {listing(headers, 30)}.")
             position = spelled.index(plain(name))
-            found[role] = (find([headers[position]], role) or Column(0, _unit(headers[position])))._replace(
-                position=position
-            )
+            known = find([headers[position]], role) or Column(position, _unit(headers[position]))
+            found[role] = known._replace(position=position)
     taken = {column.position for column in found.values()}
     rest = ["" if position in taken else header for position, header in enumerate(headers)]
     return {role: column for role in _SPELLINGS if (column := found.get(role) or find(rest, role, source))}

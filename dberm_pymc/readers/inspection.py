@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,10 @@ from dberm_pymc.readers.events import Events, Raw
 from dberm_pymc.readers.formats import head_of, read_source, rig_text
 from dberm_pymc.readers.medpc import Block, blocks, is_medpc
 from dberm_pymc.readers.options import Options
-from dberm_pymc.readers.packing import fitting_units, unpack, unpadded
+from dberm_pymc.readers.packing import unpack, unpadded
 from dberm_pymc.readers.sheets import WORKBOOKS, checked
 from dberm_pymc.readers.text import read_utf8
+from dberm_pymc.readers.units import fitting_units
 
 _MOST_CODES = 60
 
@@ -59,15 +60,13 @@ def _inspect_events(raws: Sequence[Raw], sessions: pd.DataFrame) -> Inspection:
     events: list[Events] = [raw.decode() for raw in raws]
     sessions["events"] = [len(one.times) for one in events]
     sessions["last_s"] = [one.times.max(initial=0) for one in events]
-    coded = [one for one in events if one.codes is not None]
-    codes = (
-        _code_table(np.concatenate([e.times for e in coded]), np.concatenate([e.codes for e in coded]))
-        if coded
-        else pd.DataFrame()
-    )
-    flags = ["--response CODE"] * (len(codes) > 1) + ["--session-length SECONDS"] * any(
-        e.length is None for e in events
-    )
+    codes, flags = pd.DataFrame(), []
+    if coded := [(one.times, one.codes) for one in events if one.codes is not None]:
+        codes = _code_table(*map(np.concatenate, zip(*coded, strict=True)))
+    if len(codes) > 1:
+        flags.append("--response CODE")
+    if any(one.length is None for one in events):
+        flags.append("--session-length SECONDS")
     return Inspection({"Sessions": sessions, "Codes": codes}, [" ".join(flags) or "none are needed"])
 
 
@@ -77,36 +76,31 @@ def _code_table(times: Floats, codes: np.ndarray) -> pd.DataFrame:
 
 def _inspect_medpc(sessions: Sequence[Block]) -> tuple[dict[str, pd.DataFrame], list[str]]:
     arrays = [{letter: unpadded(block.array(letter)) for letter in block.arrays} for block in sessions]
-    rows: list[dict[str, Any]] = [
-        {"session": number, "letter": letter, "values": len(values), "lowest": values.min(), "highest": values.max()}
-        for number, own in enumerate(arrays, 1)
-        for letter, values in sorted(own.items())
-        if len(values)
-    ]
-    table = pd.DataFrame(rows, columns=["session", "letter", "values", "lowest", "highest"])
-    summary = table.groupby("letter").agg(
-        sessions=("session", "size"),
-        fewest_values=("values", "min"),
-        most_values=("values", "max"),
-        lowest=("lowest", "min"),
-        highest=("highest", "max"),
-    )
-    tables, suggestions = {"Variables and arrays, without zero padding": summary.reset_index()}, []
+    tables, suggestions = {"Variables and arrays, without zero padding": _array_table(arrays)}, []
     richest = max(range(len(sessions)), key=lambda index: sum(map(len, arrays[index].values())))
     own, duration = arrays[richest], sessions[richest].duration
     for guess in sorted(_guesses(own), key=lambda guess: (guess.codes is None, -len(guess.times)))[:4]:
         span = guess.times.max() - (guess.times.min() if "ticks" in guess.flags else 0)
-        unit = max(fitting_units([span], [duration]), default=1.0)
-        lengths = [
-            k
-            for k, v in own.items()
-            if len(v) == 1 and max(span, 0.5 * duration / unit) <= v[0] <= (duration + 2) / unit
-        ]
+        unit = max(fitting_units(span, duration), default=1.0)
+        least, most = max(span, 0.5 * duration / unit), (duration + 2) / unit
+        lengths = [letter for letter, values in own.items() if len(values) == 1 and least <= values[0] <= most]
         flags = guess.flags + " --response CODE" * (guess.codes is not None) + f" --unit {unit:g}" * (unit != 1)
         suggestions.append(f"{flags} --session-length {lengths[0] if len(lengths) == 1 else 'SECONDS'}")
         if guess.codes is not None and len(tables) == 1:
             tables[f"Codes of session {richest + 1} under {guess.flags}"] = _code_table(guess.times * unit, guess.codes)
     return tables, suggestions or ["No array rises like time stamps. For one of IRTs: --times LETTER --relative"]
+
+
+def _array_table(sessions: Sequence[dict[str, Floats]]) -> pd.DataFrame:
+    rows = [(letter, len(v), v.min(), v.max()) for arrays in sessions for letter, v in arrays.items() if len(v)]
+    by_letter = pd.DataFrame(rows, columns=["letter", "values", "lowest", "highest"]).groupby("letter", as_index=False)
+    return by_letter.agg(
+        sessions=("values", "size"),
+        fewest_values=("values", "min"),
+        most_values=("values", "max"),
+        lowest=("lowest", "min"),
+        highest=("highest", "max"),
+    )
 
 
 def _guesses(arrays: dict[str, Floats]) -> Iterator[_Guess]:

@@ -1,22 +1,17 @@
-"""The ways in which MED-PC programs store events in arrays, and the check of their time unit."""
+"""The ways in which MED-PC programs store events in arrays."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from dberm_pymc.errors import InputError, listing
+from dberm_pymc.errors import InputError
 from dberm_pymc.parameters import Floats
 from dberm_pymc.readers.events import Events, Raw, stamp_label, to_seconds
 from dberm_pymc.readers.medpc import Block, blocks
 from dberm_pymc.readers.options import Options
 
-USUAL_UNITS = (0.001, 0.002, 0.01, 0.1, 1.0, 60.0)
-# With fewer events than this, an early last one says little about the unit.
-_ENOUGH_EVENTS = 30
-# A nominal length may overstate the real one a little: a session that ends at a trial's end, say.
-_NOMINAL = 0.98
 _UNSET = ("", "0")
 
 
@@ -65,10 +60,8 @@ def _decode(block: Block, options: Options) -> Events:
         times = block.array(options.times, trim=True) if options.relative else unpadded(values)
     reinforcers = None
     if codes is None and options.reinforcer:
-        arrays = [
-            to_seconds(unpadded(block.array(str(letter))), unit, options.relative) for letter in options.reinforcer
-        ]
-        reinforcers = np.sort(np.concatenate(arrays))
+        arrays = [unpadded(block.array(str(letter))) for letter in options.reinforcer]
+        reinforcers = np.sort(np.concatenate([to_seconds(array, unit, options.relative) for array in arrays]))
     return Events(
         to_seconds(times, unit, options.relative),
         None if codes is None else pd.Categorical(codes),
@@ -99,54 +92,3 @@ def _parallel(block: Block, times: Floats, codes: Floats, options: Options) -> t
             f"{len(unpadded(codes))} codes. Check the letters; the file may also be cut short."
         )
     return times[:count], codes[:count]
-
-
-def fitting_units(reaches: Sequence[float], durations: Sequence[float]) -> list[float]:
-    """The usual units under which every session ends within its duration; `reaches` are in the file's own ticks."""
-    return [unit for unit in USUAL_UNITS if _fits(unit, reaches, durations)]
-
-
-def _fits(unit: float, reaches: Sequence[float], durations: Sequence[float]) -> bool:
-    return bool(np.all(unit * np.array(reaches) <= 1.01 * np.array(durations) + 2))
-
-
-def check_unit(timed: Sequence[tuple[Raw, Events]], options: Options) -> list[str]:
-    """Refuse a unit under which events outlast the header's duration, or fill so little of it that a larger fits."""
-    sessions = [(raw, events) for raw, events in timed if raw.duration is not None]
-    if options.trust_unit or not sessions:
-        return []
-    unit, durations = options.unit or 1.0, [raw.duration or 0.0 for raw, _ in sessions]
-    origin = [e.times[e.matching([options.start_code])][:1].sum() if options.start_code else 0 for _, e in sessions]
-    reaches = [
-        max(e.times.max(initial=0) - start, e.length or 0) / unit
-        for (_, e), start in zip(sessions, origin, strict=True)
-    ]
-    stated = options.session_length if isinstance(options.session_length, float) else np.inf
-    fits = fitting_units(reaches, durations)
-    worst = int(np.argmax(np.array(reaches) / np.maximum(durations, 1)))
-    found = (
-        f"{sessions[worst][0].place}: with a unit of {unit:g} s the session reaches {reaches[worst] * unit:.6g} s, "
-        f"and the header's start and end are {durations[worst]:.6g} s apart."
-    )
-    advice = "If the unit is right all the same, add --trust-unit."
-    if not _fits(unit, reaches, durations):
-        named = (
-            f"Units that would fit: {listing(f'--unit {u:g}' for u in reversed(fits))}."
-            if fits
-            else "No usual unit fits."
-        )
-        raise InputError(f"{found} {named} {advice}")
-    if stated < np.inf and not _fits(1.0, [_NOMINAL * stated] * len(durations), durations):
-        raise InputError(
-            f"{sessions[int(np.argmin(durations))][0].place}: "
-            f"the header's start and end are {min(durations):.6g} s apart, "
-            f"less than --session-length {stated:g}. If it is a false start, --exclude it. "
-            "If the header is wrong, add --trust-unit."
-        )
-    larger = [u for u in fitting_units(reaches, np.minimum(durations, stated).tolist()) if u > 1.5 * unit]
-    if not larger or not any(reaches):
-        return []
-    message = f"{found} Units that would fill it better: {listing(f'--unit {u:g}' for u in reversed(larger))}."
-    if sum(len(events.times) for _, events in sessions) >= _ENOUGH_EVENTS:
-        raise InputError(f"{message} {advice}")
-    return [message]

@@ -15,8 +15,8 @@ from dberm_pymc.readers import review
 from dberm_pymc.readers.events import Events, Raw, bounded, check_codes, doubled
 from dberm_pymc.readers.formats import Source, expand, read_source
 from dberm_pymc.readers.options import Options
-from dberm_pymc.readers.packing import check_unit
 from dberm_pymc.readers.subjects import describe
+from dberm_pymc.readers.units import check_unit
 
 type Removed = dict[str, Counter[str]]
 
@@ -113,18 +113,11 @@ def _session(
     raw: Raw, events: Events, listed: float | None, reinforcers: Floats | None, options: Options, removed: Removed
 ) -> Session:
     times, inside, length = bounded(events, options, raw.place)
-    chosen = events.matching(options.response) if options.response else np.ones(len(times), dtype=bool)
-    repeats = doubled(events, options.response) if len(options.response) > 1 else np.zeros_like(chosen)
-    removed["outside"][raw.name] += int((chosen & ~inside).sum())
-    removed["doubled"][raw.name] += int((repeats & inside).sum())
-    kept = np.flatnonzero(chosen & inside & ~repeats)
-    if events.codes is not None and len(options.response) > 1 and _each_in_order(times[kept], events.codes.codes[kept]):
-        kept = kept[np.argsort(times[kept], kind="stable")]
+    kept = _responses(raw, replace(events, times=times), inside, options, removed)
     if reinforcers is None:
         own = events.reinforcers
-        reinforcers = (
-            np.sort(times[events.matching(options.reinforcer) & inside]) if own is None else own.round(DECIMALS)
-        )
+        coded = times[events.matching(options.reinforcer) & inside]
+        reinforcers = np.sort(coded) if own is None else own.round(DECIMALS)
     responses, open_ended = times[kept], str(options.session_length).lower() == "last"
     if open_ended:
         length = float(responses.max(initial=0.0))
@@ -141,6 +134,19 @@ def _session(
         place = f"{events.place_name} {index + 1 if events.places is None else events.places[index]}"
         raise InputError(f"{raw.source}, {place} (subject {raw.name}): {problem[1]}")
     return Session(raw.subject, responses, length, raw.label, raw.columns, reinforcers, 0.0, open_ended, raw.source)
+
+
+def _responses(raw: Raw, events: Events, inside: np.ndarray, options: Options, removed: Removed) -> np.ndarray:
+    """The indices of the events that count as responses."""
+    times, several = events.times, len(options.response) > 1
+    chosen = events.matching(options.response) if options.response else np.ones(len(times), dtype=bool)
+    repeats = doubled(events, options.response) if several else np.zeros_like(chosen)
+    removed["outside"][raw.name] += int((chosen & ~inside).sum())
+    removed["doubled"][raw.name] += int((repeats & inside).sum())
+    kept = np.flatnonzero(chosen & inside & ~repeats)
+    if events.codes is not None and several and _each_in_order(times[kept], events.codes.codes[kept]):
+        return kept[np.argsort(times[kept], kind="stable")]
+    return kept
 
 
 def _each_in_order(times: Floats, codes: np.ndarray) -> bool:
@@ -163,15 +169,8 @@ def _trimmed(session: Session, options: Options, removed: Removed) -> Session:
         )
     times, reinforcers = (t[(t >= start) & (t <= end)] for t in (session.times, session.reinforcers))
     removed["window"][session.name] += len(session.times) - len(times)
-    open_ended = session.open_ended and end >= session.length
-    return replace(
-        session,
-        times=times,
-        reinforcers=reinforcers,
-        start=start,
-        length=min(end, session.length),
-        open_ended=open_ended,
-    )
+    length, open_ended = min(end, session.length), session.open_ended and end >= session.length
+    return replace(session, times=times, reinforcers=reinforcers, start=start, length=length, open_ended=open_ended)
 
 
 def _debounced(times: Floats, gap: float) -> Floats:

@@ -60,14 +60,13 @@ def _check_same_day(own: Sequence[Raw]) -> None:
         if (short.duration or 0) < 0.5 * (long.duration or 0):
             raise InputError(
                 f"{short.place} lasts {short.duration:g} s, and another that day lasts {long.duration:g} s. "
-                "If it is a false "
-                f'start, give --exclude "{short.name}". If both are real, convert their files one at a time.'
+                f'If it is a false start, give --exclude "{short.name}". '
+                "If both are real, convert their files one at a time."
             )
         if short.subject.startswith("box ") and len({raw.label for raw in same}) > 1:
             raise InputError(
                 f"{short.source}: {short.subject} has {len(same)} sessions that day and no subject's name, "
-                "so they may be "
-                "different animals. Fill in the files' Subject lines."
+                "so they may be different animals. Fill in the files' Subject lines."
             )
 
 
@@ -88,7 +87,6 @@ def doubts(data: Data) -> list[str]:
         notes.append(
             f"IRTs of {BOUNCE_SECONDS:g} s or less look like switch bounce: "
             f"{listing(f'{name} ({count})' for name, count in counts.items() if count)}. "
-            "A single one sets that subject's "
-            "delta. To remove them, give --debounce 0.05."
+            "A single one sets that subject's delta. To remove them, give --debounce 0.05."
         )
     return notes

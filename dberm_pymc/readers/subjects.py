@@ -1,8 +1,8 @@
 """The subjects table: groups and other columns, by subject or by subject and session."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,15 @@ from dberm_pymc.readers.options import Options
 from dberm_pymc.readers.sheets import Sheet, open_sheet
 from dberm_pymc.readers.tidy import lengths_in_seconds, one_spelling
 
+# A subject and a session, in lower case.
+type _Key = tuple[str, str]
+
+
+class _Row(NamedTuple):
+    subject: str
+    columns: dict[str, str]
+    length: float | None
+
 
 def _header(sheet: Sheet, options: Options) -> int | None:
     def names_subject(row: list[str]) -> object:
@@ -26,8 +35,8 @@ def _header(sheet: Sheet, options: Options) -> int | None:
 
 def _rows(
     table: PathLike | pd.DataFrame, options: Options, needs_group: bool, notes: list[str]
-) -> tuple[str, dict[tuple[str, str], dict[str, Any]]]:
-    """Each row's columns and session length, by subject and session in lower case."""
+) -> tuple[str, dict[_Key, _Row]]:
+    """The table's name, and its rows."""
     sheet = open_sheet(table, None, lambda sheet: _header(sheet, options) is not None)
     if (header := _header(sheet, options)) is None:
         raise InputError(f"{sheet.source} has no column 'subject', which a subjects table needs.")
@@ -40,15 +49,13 @@ def _rows(
     keys = {columns[role].position for role in ("subject", "session", "length") if role in columns}
     cells = {name: body[i] for i, name in enumerate(headers) if name and i not in keys and plain(name) != "group"}
     cells |= {role: body[columns[role].position] for role in ("subject", "session", "group") if role in columns}
-    frame = (
-        pd.DataFrame({name: one_spelling(column, notes) for name, column in cells.items()}).astype(object).fillna("")
-    )
+    frame = pd.DataFrame({name: one_spelling(cells[name], notes) for name in cells}).astype(object).fillna("")
     length = columns.get("length")
     lengths = lengths_in_seconds(body[length.position], length, sheet.source) if length else np.full(len(body), np.nan)
-    rows: dict[tuple[str, str], dict[str, Any]] = {}
+    rows: dict[_Key, _Row] = {}
     for line, row, seconds in zip(frame.index, frame.to_dict("records"), lengths, strict=True):
         subject, session = row.pop("subject"), row.pop("session", "")
-        entry = {"subject": subject, "columns": row, "length": None if np.isnan(seconds) else float(seconds)}
+        entry = _Row(subject, row, None if np.isnan(seconds) else float(seconds))
         if not subject or rows.setdefault((subject.casefold(), session.casefold()), entry) != entry:
             problem = f"{subject} is listed again, with other values" if subject else "the subject is missing"
             raise InputError(f"{sheet.source}, line {line}: {problem}.")
@@ -62,37 +69,34 @@ def describe(raws: Sequence[Raw], options: Options, notes: list[str]) -> list[tu
         return [(raw, None) for raw in raws]
     from_tables = all(raw.began is None and "group" in raw.columns for raw in raws)
     source, rows = _rows(options.subjects, options, not from_tables, notes)
+    keys = _match(raws, rows, options.exclude, source, notes)
     place = {key: number for number, key in enumerate(rows)}
+    ordered = [(raw, rows[keys[raw]]) for raw in sorted(raws, key=lambda raw: place[keys[raw]])]
+    if moved := [raw.name for raw, row in ordered if raw.began is None and _regrouped(raw, row)]:
+        notes.append(f"{source} gives {listing(moved)} another group than the data do; the table's is used.")
+    return [(replace(raw, columns=raw.columns | row.columns), row.length) for raw, row in ordered]
 
-    def key_of(raw: Raw) -> tuple[str, str] | None:
-        sessions = (raw.label.casefold(), raw.label.split(" ")[0], "")
-        return next((key for session in sessions if (key := (raw.subject.casefold(), session)) in rows), None)
 
-    keys = [key_of(raw) for raw in raws]
-    accounted = {
-        *keys,
-        *(key for key in rows for name in options.exclude if name.casefold().partition("@")[0] == key[0]),
-    }
-    unused = listing(dict.fromkeys(row["subject"] for key, row in rows.items() if key not in accounted), 30)
-    if unlisted := [
-        raw.name if any(key[1] for key in rows) else raw.subject
-        for raw, key in zip(raws, keys, strict=True)
-        if key is None
-    ]:
+def _regrouped(raw: Raw, row: _Row) -> bool:
+    own = raw.columns.get("group")
+    return bool(own) and row.columns.get("group", own) != own
+
+
+def _match(
+    raws: Sequence[Raw], rows: Mapping[_Key, _Row], exclude: Sequence[str], source: str, notes: list[str]
+) -> dict[Raw, _Key]:
+    """Each session's row: the one for its label, for its date, or for its subject as a whole."""
+    keys = {}
+    for raw in raws:
+        wanted = [(raw.subject.casefold(), session) for session in (raw.label.casefold(), raw.label.split(" ")[0], "")]
+        if found := [key for key in wanted if key in rows]:
+            keys[raw] = found[0]
+    used, excluded = set(keys.values()), {name.casefold().partition("@")[0] for name in exclude}
+    spare = [row.subject for key, row in rows.items() if key not in used and row.subject.casefold() not in excluded]
+    unused, by_session = listing(dict.fromkeys(spare), 30), any(session for _, session in rows)
+    if unlisted := dict.fromkeys(raw.name if by_session else raw.subject for raw in raws if raw not in keys):
         others = f" It lists {unused}, which the data lack." if unused else ""
-        raise InputError(
-            f"{source} has no row for {listing(dict.fromkeys(unlisted), 30)}.{others} Add them, or --exclude them."
-        )
+        raise InputError(f"{source} has no row for {listing(unlisted, 30)}.{others} Add them, or --exclude them.")
     if unused:
         notes.append(f"{source} lists {unused}, for which there are no data. They are not counted as non-responders.")
-    ordered = sorted(
-        ((place[key], raw, rows[key]) for raw, key in zip(raws, keys, strict=True) if key), key=lambda item: item[0]
-    )
-    if moved := [
-        r.name
-        for _, r, row in ordered
-        if r.began is None
-        and r.columns.get("group") not in (None, "", row["columns"].get("group", r.columns.get("group")))
-    ]:
-        notes.append(f"{source} gives {listing(moved)} another group than the data do; the table's is used.")
-    return [(replace(raw, columns=raw.columns | row["columns"]), row["length"]) for _, raw, row in ordered]
+    return keys

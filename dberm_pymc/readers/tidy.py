@@ -33,12 +33,7 @@ def tidy_header(sheet: Sheet, options: Options) -> int | None:
 def read_tidy(sheet: Sheet, header: int, options: Options, fallback_subject: str) -> Iterator[Raw]:
     """The sessions of a table. Without a subject column, it holds the one subject `fallback_subject`."""
     headers, source = sheet.top[header], sheet.source
-    named = {"subject": options.subject_column, "group": options.group_column, "session": options.session_column}
-    if options.subjects is not None and plain(options.group_column) not in map(plain, headers):
-        named["group"] = None  # The subjects table must then have it.
-    columns = roles(
-        headers, named | {"time": options.times, "event": options.codes, "length": options.length_name}, source
-    )
+    columns = roles(headers, _named(headers, options), source)
     table = sheet.body(header, columns["time"].position)
     if table.empty:
         raise InputError(f"{source} has a header, but no rows.")
@@ -54,22 +49,23 @@ def read_tidy(sheet: Sheet, header: int, options: Options, fallback_subject: str
     lengths = _lengths(cells, columns, order, firsts, source)
     values, unit = _times(cells, columns["time"], options, source)
     lines, codes = table.index.to_numpy(), cells["event"].array if "event" in cells else None
+    events = partial(_events, source=source, unit=unit, relative=options.relative or columns["time"].relative)
     for number, rows in enumerate(np.split(order, firsts[1:])):
         label = {role: column.iloc[rows[0]] for role, column in keys.items()}
-        relative = options.relative or columns["time"].relative
         decode = partial(
-            _events,
-            values[rows],
-            codes if codes is None else codes[rows],
-            lines[rows],
-            source,
-            unit,
-            relative,
-            lengths[number],
+            events, values[rows], codes if codes is None else codes[rows], lines[rows], length=lengths[number]
         )
         row = {name: texts[number] for name, texts in described.items()}
         yield Raw(label.get("subject", fallback_subject), label.get("session", ""), source, decode, row, notes=notes)
         notes = []
+
+
+def _named(headers: list[str], options: Options) -> dict[str, str | None]:
+    """The columns that flags name, by role."""
+    named = {"subject": options.subject_column, "group": options.group_column, "session": options.session_column}
+    if options.subjects is not None and plain(options.group_column) not in map(plain, headers):
+        named["group"] = None  # The subjects table must then have it.
+    return named | {"time": options.times, "event": options.codes, "length": options.length_name}
 
 
 def _folded(label: str) -> str:
@@ -143,15 +139,13 @@ def _described(
     for name, column in (extra | ({"group": cells["group"]} if "group" in cells else {})).items():
         codes, row = _constant(column.cat.codes.to_numpy(), order, firsts)
         if row is not None and name == "group":
-            raise InputError(
-                f"{source}, line {table.index[row]}: this subject is in '{column.iloc[row]}' here and in another group "
-                "elsewhere. "
-                + (
-                    "If it served in both, add a session column."
-                    if "subject" in cells
-                    else "The table has no subject column."
-                )
+            found = f"this subject is in '{column.iloc[row]}' here and in another group elsewhere"
+            hint = (
+                "If it served in both, add a session column"
+                if "subject" in cells
+                else "The table has no subject column"
             )
+            raise InputError(f"{source}, line {table.index[row]}: {found}. {hint}.")
         if row is None:
             described[name] = np.append(column.cat.categories.to_numpy(object), "")[codes].tolist()
         else:

@@ -46,6 +46,31 @@ def wide_header(sheet: Sheet) -> int | None:
 
 def read_wide(sheet: Sheet, header: int, options: Options) -> Iterator[Raw]:
     """One session for each named column."""
+    names, body, facts, kinds = _layout(sheet, header, options)
+    if facts.empty and not options.relative:
+        _check_stamps(names, body, sheet.source)
+    worded = [position for position in names.index if _only_words(body[position].dropna())]
+    if worded and len(worded) >= len(names) - 1:
+        raise InputError(f"{sheet.source} has no column of times that is recognised. Name it with --times.")
+    notes = [f"{sheet.source}: the column '{names[p]}' holds no times, and is not read." for p in worded]
+    for position, name in names.drop(worded).items():
+        if name is None:
+            raise InputError(f"{sheet.source}: column {position + 1} has values, but no subject on line {header + 1}.")
+        described = {str(label): value for label, value in facts[position].dropna().items()}
+        groups = [value for label, value in described.items() if plain(label) == "group" and value != "0"]
+        label = next((value for key, value in described.items() if find([key], "session")), "")
+        decode = partial(_events, body[position], kinds, facts[position], f"{sheet.source}, column {name}", options)
+        yield Raw(
+            name, label, sheet.source, decode, {"group": groups[0]} if groups else {}, notes=[*sheet.notes, *notes]
+        )
+
+
+def _only_words(cells: pd.Series) -> bool:
+    return len(cells) > 0 and not cells.str.match(r"(?i)\W*\d|n/?an?$").any()
+
+
+def _layout(sheet: Sheet, header: int, options: Options) -> tuple[pd.Series, pd.DataFrame, pd.DataFrame, pd.Series]:
+    """The subjects' names, the rows of times, the descriptive rows, and the series that each row of times is of."""
     rows = sheet.rows()
     width = max(map(len, rows))
     cells = [[cell or None for cell in row] + [None] * (width - len(row)) for row in rows]
@@ -63,25 +88,7 @@ def read_wide(sheet: Sheet, header: int, options: Options) -> Iterator[Raw]:
             f"{sheet.source}, line {header + 1}: the header holds only numbers. If they name subjects, "
             "list them with --subjects."
         )
-    if facts.empty and not options.relative:
-        _check_stamps(names, body, sheet.source)
-    worded = [
-        p for p in names.index if body[p].notna().any() and not body[p].dropna().str.match(r"(?i)\W*\d|n/?an?$").any()
-    ]
-    if worded and len(worded) >= len(names) - 1:
-        raise InputError(f"{sheet.source} has no column of times that is recognised. Name it with --times.")
-    notes = [
-        *sheet.notes,
-        *(f"{sheet.source}: the column '{names[p]}' holds no times, and is not read." for p in worded),
-    ]
-    for position, name in names.drop(worded).items():
-        if name is None:
-            raise InputError(f"{sheet.source}: column {position + 1} has values, but no subject on line {header + 1}.")
-        described = {str(label): value for label, value in facts[position].dropna().items()}
-        groups = [value for label, value in described.items() if plain(label) == "group" and value != "0"]
-        label = next((value for key, value in described.items() if find([key], "session")), "")
-        decode = partial(_events, body[position], kinds, facts[position], f"{sheet.source}, column {name}", options)
-        yield Raw(name, label, sheet.source, decode, {"group": groups[0]} if groups else {}, notes=notes)
+    return names, body, facts, kinds
 
 
 def _check_stamps(names: pd.Series, body: pd.DataFrame, source: str) -> None:

@@ -66,7 +66,7 @@ def through_python(table, variant, folder):
     fit.ml_fits.update(selection.fits)
     clock("of which diagnostics", diagnose, *reported(fit.problem, fit.posterior))
     checks = clock("checks", dberm.check, fit)
-    figures = clock("figures", draw_all, fit, True, folder / "figures")
+    figures = clock("figures", draw_all, fit, folder / "figures")
     clock("page", render, fit, checks, figures)
     clock("save", fit.save, folder / "fit.nc")
     clock("load", dberm.load, folder / "fit.nc")

@@ -170,7 +170,12 @@ class Data:
         """The sessions with a response: only these have a likelihood."""
         return tuple(session for session in self.sessions if len(session.times))
 
-    @property
+    @cached_property
+    def repeated(self) -> frozenset[str]:
+        """The subjects that have several sessions."""
+        return frozenset(name for name, count in Counter(s.subject for s in self.sessions).items() if count > 1)
+
+    @cached_property
     def longest(self) -> float:
         """The length of the longest session, in seconds."""
         return max(session.length for session in self.sessions)

@@ -49,7 +49,7 @@ class Parameter:
     def log_negligible(self, session_length: float) -> float:
         """The logarithm beneath which the likelihood is as good as flat."""
         factor, power = self.negligible
-        return log(factor * session_length**power)
+        return log(factor * max(session_length, 1.0) ** power)
 
 
 PARAMETERS = {

@@ -28,11 +28,8 @@ class DBERMRV(SymbolicRandomVariable):
     @classmethod
     def rv_op(cls, *inputs: Any, size: Any = None, rng: Any = None) -> Any:
         """Draw, as a graph."""
-        tensors, rng, size = (
-            [pt.as_tensor(value) for value in inputs],
-            normalize_rng_param(rng),
-            normalize_size_param(size),
-        )
+        tensors = [pt.as_tensor(value) for value in inputs]
+        rng, size = normalize_rng_param(rng), normalize_size_param(size)
         if rv_size_is_none(size):
             size = implicit_size_from_params(*tensors, ndims_params=cls.ndims_params)
         next_rng, uniforms = uniform(size=(3, *size), rng=rng, return_next_rng=True)

@@ -48,9 +48,8 @@ class _Quantile(Transform):
 def _non_centred(model: pm.Model, problem: Problem) -> pm.Model:
     """The same model in coordinates that spare NUTS the funnels of the weakly identified parameters."""
     weak = {"gamma", "alpha", "omega", "c", *["beta"] * ("c" in problem.variant.free)} & set(problem.variant.free)
-    return (
-        change_value_transforms(model, {model[f"log_{name}"]: _Quantile() for name in sorted(weak)}) if weak else model
-    )
+    transforms = {model[f"log_{name}"]: _Quantile() for name in sorted(weak)}
+    return change_value_transforms(model, transforms) if transforms else model
 
 
 def _compile(model: pm.Model, problem: Problem, seed: int) -> Any:
@@ -85,17 +84,19 @@ def sample_nuts(
         if short <= 1 or draws >= max_draws:
             break
         draws = min(int(draws * np.clip(1.5 * short, 2, 6)), max_draws)
-    idata, renumbered = as_tree(problem, posterior), {"draw": np.arange(kept.posterior.sizes["draw"])}
-    idata["posterior"] = (
-        idata["posterior"]
-        .to_dataset()
-        .merge(kept.posterior.to_dataset()[added].assign_coords(renumbered), join="outer")
-    )
-    idata["sample_stats"] = (
-        kept.sample_stats.to_dataset()[["diverging", "energy"]].assign_coords(renumbered).drop_attrs()
-    )
     divergences = int(kept.sample_stats["diverging"].sum())
-    return idata, diagnostics, Record("nutpie", seed, _TUNE + draws, thin, divergences, extended=model is not None)
+    record = Record("nutpie", seed, _TUNE + draws, thin, divergences, extended=model is not None)
+    return _with_additions(as_tree(problem, posterior), kept, added), diagnostics, record
+
+
+def _with_additions(idata: xr.DataTree, trace: xr.DataTree, added: list[str]) -> xr.DataTree:
+    """Copy the user's own variables, and the sampler's statistics, from nutpie's trace."""
+    renumbered = {"draw": np.arange(trace.posterior.sizes["draw"])}
+    own = trace.posterior.to_dataset()[added].assign_coords(renumbered)
+    statistics = trace.sample_stats.to_dataset()[["diverging", "energy"]].assign_coords(renumbered)
+    idata["posterior"] = idata["posterior"].to_dataset().merge(own, join="outer")
+    idata["sample_stats"] = statistics.drop_attrs()
+    return idata
 
 
 def _diagnose_added(name: str, draws: np.ndarray) -> pd.DataFrame:

@@ -36,7 +36,7 @@ class Problem:
     @cached_property
     def everyone(self) -> Data:
         """All the sessions in the model."""
-        return Data(self.data.sessions + self.earlier) if self.earlier else self.data
+        return _joined(self.data, self.earlier)
 
     @property
     def own_intervals(self) -> list[Intervals]:
@@ -66,6 +66,10 @@ class Problem:
         return np.minimum(np.log(limits), self.priors[name].bounds[1])
 
 
+def _joined(data: Data, earlier: tuple[Session, ...]) -> Data:
+    return Data(data.sessions + earlier) if earlier else data
+
+
 def pose(
     data: Data,
     variant: str | Variant,
@@ -79,7 +83,7 @@ def pose(
 ) -> Problem:
     """Check that the options define a posterior that the data can inform."""
     parsed = parse_variant(variant)
-    everyone = Data(data.sessions + earlier) if earlier else data
+    everyone = _joined(data, earlier)
     intervals, tick = prepare(everyone, parsed, resolution)
     design = build_design(everyone, parsed.free, formula, reference)
     resolved = resolve(priors, parsed.free, everyone.longest)

@@ -72,10 +72,10 @@ class Fit(Fitted):
         if shortfall(self.diagnostics).max() > 1:
             return explain_failure(self.diagnostics)
         share = self.record.divergences / (self.idata.posterior.sizes["chain"] * self.idata.posterior.sizes["draw"])
-        text = (
-            f"NUTS diverged in {share:.0%} of its draws, so no verdicts are given. Try weak priors or fewer parameters."
-        )
-        return text if share > MOST_DIVERGENT else ""
+        if share <= MOST_DIVERGENT:
+            return ""
+        advice = "Try weak priors or fewer parameters."
+        return f"NUTS diverged in {share:.0%} of its draws, so no verdicts are given. {advice}"
 
     @property
     def converged(self) -> bool:
@@ -97,10 +97,8 @@ class Fit(Fitted):
     @cached_property
     def estimates(self) -> Floats:
         """Posterior medians: one vector of the nine parameters for each responding session."""
-        logs = {
-            f"log_{name}": self.posterior[f"log_{name}"][..., : len(self.data.responding)] for name in self.variant.free
-        }
-        return individual_draws(self.problem, {name: np.median(draws, axis=(0, 1)) for name, draws in logs.items()})
+        medians = {f"log_{name}": np.median(self.posterior[f"log_{name}"], axis=(0, 1)) for name in self.variant.free}
+        return individual_draws(self.problem, medians)[: len(self.data.responding)]
 
     def parameter_draws(self, count: int, session: int) -> Floats:
         """`count` evenly spaced draws of one responding session's parameters."""
@@ -124,9 +122,8 @@ class Fit(Fitted):
         """The same effects from the maximum-likelihood estimates, as in ``two_stage.csv``."""
         thetas = self.ml.thetas
         if any(len(session.times) for session in self.problem.earlier):
-            thetas = np.vstack(
-                [thetas, fit_ml(Data(self.problem.earlier), self.variant, resolution=self.resolution).thetas]
-            )
+            earlier = fit_ml(Data(self.problem.earlier), self.variant, resolution=self.resolution)
+            thetas = np.vstack([thetas, earlier.thetas])
         return two_stage(self.problem.design, thetas, self.problem.everyone.longest, self.problem.named)
 
     def with_log_likelihood(self, draws: int = LOO_DRAWS) -> xr.DataTree:
@@ -135,10 +132,7 @@ class Fit(Fitted):
 
     def save(self, path: PathLike) -> None:
         """Write the whole fit to a netCDF file for `dberm.load`. A failed write leaves an old file as it was."""
-        storage.save(
-            storage.Contents(self.problem, self.idata, self.diagnostics, self.record, self.selection, self.ml_fits),
-            path,
-        )
+        storage.save(storage.Contents(*(getattr(self, name) for name in storage.Contents._fields)), path)
 
     def _status(self) -> str:
         return f"DBERM ({self.variant}) for {self.data!r}. {self.failure or 'The chains converged.'}"

@@ -1,13 +1,10 @@
 """Drive the sweep, round after round, until everything reported has converged."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from tqdm import tqdm
 
 from dberm_pymc.bayes.convergence import Key, diagnose, reported, shortfall
 from dberm_pymc.bayes.posterior import Posterior, name_draws
@@ -16,6 +13,7 @@ from dberm_pymc.bayes.sweep.chain import STAGES, Chain, Tuner, advance_all, star
 from dberm_pymc.bayes.sweep.target import Draws
 from dberm_pymc.bayes.sweep.tuning import slowness
 from dberm_pymc.parameters import Floats
+from dberm_pymc.progress import progress_bar
 
 CHAINS = 4
 MAX_SWEEPS = 50_000
@@ -43,8 +41,8 @@ class Sampled:
 class _Run:
     """The chains and the draws kept so far."""
 
-    def __init__(self, problem: Problem, chains: list[Chain], show: Callable[[int, int], None]) -> None:
-        self.problem, self.chains, self.tuner, self.show = problem, chains, Tuner(chains), show
+    def __init__(self, problem: Problem, chains: list[Chain], bar: tqdm) -> None:
+        self.problem, self.chains, self.tuner, self.bar = problem, chains, Tuner(chains), bar
         self.sweeps, self.thin = 0, 1
         stages = []
         for count, gain in STAGES:
@@ -54,13 +52,8 @@ class _Run:
         self.kept = stages[-1][:, :0]
 
     def advance(self, draws: int, gain: float = 0.0) -> Floats:
-        goal = self.sweeps + draws * self.thin
-
-        def done(sweeps: int) -> None:
-            self.sweeps += sweeps
-            self.show(self.sweeps, goal)
-
-        return advance_all(self.chains, draws, self.thin, gain, done)
+        self.sweeps += draws * self.thin
+        return advance_all(self.chains, draws, self.thin, gain, self.bar.update)
 
     def extend(self, sweeps: int) -> Floats:
         """Run on, and return the new draws."""
@@ -78,8 +71,8 @@ class _Run:
 
 def sample(problem: Problem, seed: int, *, max_sweeps: int = MAX_SWEEPS, progress: bool = False) -> Sampled:
     """Run four chains from dispersed starts until they converge or have made `max_sweeps` sweeps each."""
-    with _progress_bar(progress) as show:
-        run = _Run(problem, start_chains(problem, np.random.default_rng(seed).spawn(CHAINS)), show)
+    with progress_bar("Sampling until the chains agree", "sweeps", visible=progress) as bar:
+        run = _Run(problem, start_chains(problem, np.random.default_rng(seed).spawn(CHAINS)), bar)
         sweeps, suspects = _FIRST_ROUND, np.empty(0, dtype=np.int64)
         while True:
             recent = run.extend(min(sweeps, max_sweeps - run.sweeps))
@@ -88,6 +81,7 @@ def sample(problem: Problem, seed: int, *, max_sweeps: int = MAX_SWEEPS, progres
             short, suspects, diagnostics = _assess(keys, draws, suspects, run.sweeps >= max_sweeps)
             if diagnostics is not None:
                 return Sampled(posterior, diagnostics, run.sweeps, run.thin)
+            bar.set_postfix_str(f"about {1 / short:.0%} of the way", refresh=False)
             run.tuner.learn(recent, run.kept)
             sweeps = int(run.kept.shape[1] * run.thin * np.clip(0.7 * short - 0.5, *_GROWTH))
 
@@ -99,24 +93,11 @@ def _assess(
 
     Diagnosing everything can cost as much as a round of sampling, so the likeliest failures go first.
     """
-    slowest = np.argsort(-slowness(draws.transpose(1, 2, 0)))
-    for chosen in (np.union1d(suspects, slowest[:_SUSPECTS]), slowest[_SUSPECTS : 4 * _SUSPECTS], slowest):
-        if last and chosen is not slowest:
-            continue
-        chosen = np.sort(chosen)
-        if len(chosen):
-            table = diagnose([keys[index] for index in chosen], draws[chosen])
-            short = shortfall(table).to_numpy()
-            if short.max() > 1 and not last:
-                return float(short.max()), chosen[np.argsort(-short)[:_SUSPECTS]], None
-    return 1.0, suspects, table
-
-
-@contextmanager
-def _progress_bar(visible: bool) -> Iterator[Callable[[int, int], None]]:
-    console = Console(stderr=True)
-    columns = TextColumn("Sampling"), BarColumn(), MofNCompleteColumn(), TextColumn("sweeps"), TimeElapsedColumn()
-    hidden = not (visible and console.is_terminal)
-    with Progress(*columns, console=console, transient=True, disable=hidden) as bar:
-        task = bar.add_task("")
-        yield lambda done, goal: bar.update(task, completed=done, total=goal)
+    order = pd.unique(np.append(suspects, np.argsort(-slowness(draws.transpose(1, 2, 0)))))
+    tables = []
+    for chosen in filter(len, np.split(order, [2 * _SUSPECTS, 4 * _SUSPECTS])):
+        tables.append(diagnose([keys[index] for index in chosen], draws[chosen]).set_index(chosen))
+        short = shortfall(tables[-1])
+        if short.max() > 1 and not last:
+            return float(short.max()), short.nlargest(_SUSPECTS).index.to_numpy(), None
+    return 1.0, suspects, pd.concat(tables).sort_index().reset_index(drop=True)

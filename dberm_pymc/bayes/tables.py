@@ -89,7 +89,7 @@ def subjects(problem: Problem, posterior: Posterior, converged: bool) -> pd.Data
         for name, quantiles in logs.items():
             lower, estimate, upper = np.exp(quantiles[:, place[session]]) if session in place else [np.nan] * 3
             notes = _shared_notes(problem, name, converged) if session in place else ["no responses"]
-            plateau = np.exp(PARAMETERS[name].log_negligible(max(problem.data.longest, 1.0)))
+            plateau = np.exp(PARAMETERS[name].log_negligible(problem.data.longest))
             notes += ["cannot be told from zero"] * bool(lower < plateau)
             row = {"parameter": name, "estimate": estimate, "lower": lower, "upper": upper, "note": "; ".join(notes)}
             rows.append(session.key | row)

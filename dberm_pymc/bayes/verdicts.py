@@ -8,7 +8,7 @@ import numpy as np
 from dberm_pymc.bayes.posterior import Posterior, total_sd
 from dberm_pymc.bayes.problem import Problem
 from dberm_pymc.design import Contrast
-from dberm_pymc.design.effects import Verdict, shift_from_absence
+from dberm_pymc.design.effects import RESTS_ON_ABSENCE, Verdict, shift_from_absence
 from dberm_pymc.parameters import PARAMETERS, Floats
 
 LEVELS = (0.025, 0.5, 0.975)
@@ -34,9 +34,7 @@ class CellMeans:
         """Beneath `plateau` the data cannot tell the parameter from zero, so a flat prior alone spreads it there."""
         prior, mu = problem.priors[name], posterior[f"mu_{name}"].reshape(-1, len(problem.design.cells))
         lower, median, upper = np.quantile(mu, LEVELS, axis=0)
-        plateau = (
-            PARAMETERS[name].log_negligible(max(problem.everyone.longest, 1.0)) if prior.centre is None else -np.inf
-        )
+        plateau = PARAMETERS[name].log_negligible(problem.everyone.longest) if prior.centre is None else -np.inf
         at_floor = (lower < plateau) | (lower - prior.mu_bounds[0] < _NEAR * (median - lower))
         at_ceiling = prior.mu_bounds[1] - upper < _NEAR * (upper - median)
         sd = np.median(total_sd(problem, posterior, name), axis=(0, 1))
@@ -46,11 +44,10 @@ class CellMeans:
         """What to say of a cell's row; `inverted` for a half-life."""
         low, high = ("upper", "lower") if inverted else ("lower", "upper")
         notes = [
-            f"cannot be told from {'no decay' if inverted else 'zero'}: the {low} limit describes the prior's bound"
+            f"cannot be told from {'no decay' if inverted else 'zero'}: the {low} limit describes the prior's bound",
+            f"the {high} limit describes the prior's bound",
         ]
-        return notes * int(self.at_floor[cell]) + [f"the {high} limit describes the prior's bound"] * int(
-            self.at_ceiling[cell]
-        )
+        return list(compress(notes, (self.at_floor[cell], self.at_ceiling[cell])))
 
     def verdict(self, contrast: Contrast) -> Verdict:
         """Credible if the 95% interval excludes 1, unless the answer rests on a bound or on the non-responders."""
@@ -64,7 +61,7 @@ class CellMeans:
         means = np.median(self.mu, axis=0)
         shifts = shift_from_absence(design, contrast, self.name, means, self.sd, self.problem.everyone.longest)
         if any(_side(draws + shift) != sign for shift in shifts):
-            return Verdict(None, [*notes, "leaving out the non-responders could have made or hidden it"])
+            return Verdict(None, [*notes, RESTS_ON_ABSENCE])
         return Verdict(sign != 0, [f"{note}, but the direction does not" for note in notes])
 
     def _survives_bounds(self, contrast: Contrast, sign: int) -> bool:

@@ -97,9 +97,7 @@ def check(fit: Fitted, *, simulations: int = 199, seed: int = 0) -> Checks:
         raise InputError(f"With fewer than {len(MEANINGS) / LEVEL:.0f} simulations, no check could find misfit.")
     jobs = zip(fit.data.responding, fit.estimates, np.random.default_rng(seed).spawn(len(fit.estimates)), strict=True)
     results = parallel_map(lambda job: _simulate(fit, *job, simulations), jobs)
-    found = {
-        session: values for session, values in zip(fit.data.responding, results, strict=True) if values is not None
-    }
+    found = {s: values for s, values in zip(fit.data.responding, results, strict=True) if values is not None}
     rows = [
         {**session.key, "check": name, **_judge(name, found[session][:, i] if session in found else None)}
         for session in fit.data.sessions
@@ -147,9 +145,8 @@ def _judge(name: str, values: Floats | None) -> dict[str, object]:
 def _overall(name: str, values: Floats, table: pd.DataFrame) -> dict[str, object]:
     """Rank the real cohort's summed squared z among simulated ones: one gross misfit counts, as do many mild."""
     values = values if name == "autocorrelation" else np.log(values + 1e-12)
-    scores = (values - np.median(values, axis=1, keepdims=True)) / (
-        np.subtract(*np.quantile(values, [0.84, 0.16], axis=1, keepdims=True)) / 2 + 1e-12
-    )
+    lower, median, upper = np.quantile(values, [0.16, 0.5, 0.84], axis=1, keepdims=True)
+    scores = (values - median) / ((upper - lower) / 2 + 1e-12)
     high, low = MEANINGS[name]
     scores = scores.clip(0) if low is None else scores
     totals = (scores**2).sum(axis=0)

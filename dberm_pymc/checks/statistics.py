@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dberm_pymc.likelihood.density import outputs
+from dberm_pymc.likelihood.density import log_survival
 from dberm_pymc.likelihood.intervals import Intervals
-from dberm_pymc.likelihood.kernel import VALUE
 from dberm_pymc.parameters import Floats
 
 RATE_BINS = 8
@@ -27,13 +26,9 @@ class Statistics(NamedTuple):
     rate: float
 
 
-def _log_survival(theta: Floats, start: Floats, duration: Floats) -> Floats:
-    return outputs(theta, start, duration, True, 0.0)[VALUE]
-
-
 def residuals(spans: Intervals, theta: Floats) -> Floats:
     """Each IRT's quantile under the model at its start."""
-    return -np.expm1(_log_survival(theta, spans.start[~spans.censored], spans.irts))
+    return -np.expm1(log_survival(theta, spans.start[~spans.censored], spans.irts))
 
 
 def bin_edges(first: float, end: float) -> Floats:
@@ -47,7 +42,7 @@ def measure(spans: Intervals, theta: Floats, edges: Floats) -> Statistics:
     # Up to an edge, the hazard is that of the intervals before it and of part of the one that it falls in.
     inside = (np.searchsorted(spans.start, edges, side="right") - 1).clip(0)
     elapsed = (edges - spans.start[inside]).clip(0, spans.duration[inside])
-    both = -_log_survival(theta, np.append(spans.start, spans.start[inside]), np.append(spans.duration, elapsed))
+    both = -log_survival(theta, np.append(spans.start, spans.start[inside]), np.append(spans.duration, elapsed))
     whole, part = both[: len(spans)], both[len(spans) :]
     expected = np.diff((np.cumsum(whole) - whole)[inside] + part)
     ends = np.searchsorted(edges, (spans.start + spans.duration)[~spans.censored])

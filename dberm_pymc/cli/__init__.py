@@ -1,5 +1,6 @@
 """The ``dberm`` command: parse, call, print. Each command imports what it needs only when it runs."""
 
+import gc
 import os
 import sys
 
@@ -25,6 +26,8 @@ app.command(no_args_is_help=True)(planning.power)
 
 def main() -> None:
     """Run a command. Bad input and a failing disk end in a message, not a traceback."""
+    # Imports and figures make millions of objects that last, and the collector would walk them again and again.
+    gc.set_threshold(100_000)
     os.environ["MPLBACKEND"] = "agg"
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:

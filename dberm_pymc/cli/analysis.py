@@ -9,7 +9,7 @@ import typer
 
 import dberm_pymc as dberm
 from dberm_pymc.cli import flags, folder
-from dberm_pymc.cli.terminal import say, show, show_data
+from dberm_pymc.cli.terminal import announce_compiling, say, show, show_data, show_fit
 from dberm_pymc.errors import InputError
 
 if TYPE_CHECKING:
@@ -56,21 +56,12 @@ def fit(
         data, chosen, seed=seed, contrasts=contrasts or (), sampler=sampler, max_sweeps=max_sweeps, **options
     )
     result = replace(result, record=replace(result.record, options={**result.record.options, "priors": priors}))
-    tables = {
-        "groups": result.groups(),
-        "effects": result.effects(),
-        "subjects": result.subjects(),
-        "two_stage": result.two_stage(),
-    }
+    tables = {name: getattr(result, name)() for name in ("groups", "effects", "subjects", "two_stage", "bouts")}
+    tables |= {"diagnostics": result.diagnostics} | _ml_tables(data, result.selection, result.ml_fits)
     folder.set_aside(out)
     result.save(out / "fit.nc")
-    _write(
-        out,
-        tables
-        | {"diagnostics": result.diagnostics, "bouts": result.bouts()}
-        | _ml_tables(data, result.selection, result.ml_fits),
-    )
-    _show_fit(result, tables["groups"], tables["effects"])
+    folder.write(out, tables)
+    show_fit(result, tables["groups"], tables["effects"])
     _report(result, out, sensitivity)
 
 
@@ -95,15 +86,9 @@ def select(
     best = selection.fits[selection.best]
     tables = _ml_tables(data, selection, dict(selection.fits)) | ({"subjects": best.intervals()} if intervals else {})
     folder.set_aside(out)
-    _write(out, tables)
-    _write(
-        out,
-        {
-            "two_stage": best.two_stage(
-                formula=flags.parse_formulas(formula), reference=reference, contrasts=contrasts or ()
-            )
-        },
-    )
+    folder.write(out, tables)
+    two_stage = best.two_stage(formula=flags.parse_formulas(formula), reference=reference, contrasts=contrasts or ())
+    folder.write(out, {"two_stage": two_stage})
     say(f"The tables are in {out}.")
 
 
@@ -141,6 +126,7 @@ def _read(sources: list[Path], reading: dict[str, Any], out: Path, *others: Path
     data = dberm.read(sources, **reading)
     folder.claim(out, [*sources, *reading.values(), *others])
     show_data(data)
+    announce_compiling()
     return data
 
 
@@ -173,36 +159,12 @@ def _ml_tables(data: "Data", selection: "Selection | None", fits: dict[str, Any]
     return tables | ({"selection": selection.table} if selection else {})
 
 
-def _write(out: Path, tables: dict[str, "pd.DataFrame"]) -> None:
-    from dberm_pymc.files import write_csv
-
-    for name, table in tables.items():
-        write_csv(table, out / f"{name}.csv")
-
-
-def _show_fit(result: "Fit", groups: "pd.DataFrame", effects: "pd.DataFrame") -> None:
-    from dberm_pymc.reporting import prose, tables
-
-    for part in [
-        *tables.medians(result, groups),
-        *tables.spreads(groups, not result.problem.design.independent_groups),
-    ]:
-        show(part)
-    say(
-        "† A limit of this interval describes the prior's bound, not the data.\n"
-        * groups["note"].str.contains("bound").any().item()
-    )
-    for term, part in tables.ratios(effects).items():
-        show(part, term)
-    for sentence in [*prose.findings(effects), prose.comparisons(result, effects), prose.convergence(result)]:
-        say(sentence)
-
-
 def _report(result: "Fit", out: Path, sensitivity: bool) -> None:
     checks = dberm.check(result, seed=result.record.seed)
     say(checks.headline, "" if checks.passed else "yellow")
     moved = dberm.sensitivity(result) if sensitivity else None
-    _write(out, {"checks": checks.table} | ({} if moved is None else {"sensitivity": moved}))
+    folder.write(out, {"checks": checks.table} | ({} if moved is None else {"sensitivity": moved}))
+    say("Drawing the figures.")
     path = dberm.report(result, out / "report.html", figures=out / "figures", checks=checks, sensitivity=moved)
     say(f"The report is {path}.", "bold")
     if not result.converged:

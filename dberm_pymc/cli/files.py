@@ -30,16 +30,12 @@ def convert(
     from dberm_pymc.files import write_csv
 
     data = dberm.read(sources, **reading)
-    inputs = [
-        *(session.source.partition(", sheet ")[0] for session in data.sessions),
-        reading["subjects"],
-        reading["reinforcers"],
-    ]
+    inputs = {session.source.partition(", sheet ")[0] for session in data.sessions}
+    inputs |= {reading["subjects"], reading["reinforcers"]}
     reinforcers = out.with_name(f"{out.stem}_reinforcers.csv")
     reinforced = any(len(session.reinforcers) for session in data.sessions)
-    if clash := {Path(path).resolve() for path in set(inputs) if path} & {
-        p.resolve() for p in [out, *[reinforcers] * reinforced]
-    }:
+    outputs = [out, reinforcers] if reinforced else [out]
+    if clash := {Path(path).resolve() for path in inputs if path} & {path.resolve() for path in outputs}:
         raise InputError(f"{clash.pop()} is one of the inputs. Choose another --out.")
     show_data(data)
     write_csv(data.to_frame(), out)

@@ -1,12 +1,16 @@
 """The output folder. Earlier results in it are moved aside, never overwritten or mixed with new ones."""
 
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import count
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dberm_pymc.cli.terminal import say
 from dberm_pymc.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _TABLES = (
     "groups",
@@ -44,3 +48,11 @@ def set_aside(out: Path) -> None:
         for path in found:
             path.rename(aside / path.name)
         say(f"The results that were in {out} are now in {aside}.")
+
+
+def write(out: Path, tables: Mapping[str, "pd.DataFrame"]) -> None:
+    """Write each table as a CSV file of its name."""
+    from dberm_pymc.files import write_csv
+
+    for name, table in tables.items():
+        write_csv(table, out / f"{name}.csv")

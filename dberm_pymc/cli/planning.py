@@ -70,19 +70,11 @@ def power(
     from dberm_pymc.studies.runner import cluster
 
     folder.claim(out)
-    grid = {"parameters": parameters or (), "session_length": session_length or ()} | (
-        {"subjects": subjects} if subjects else {}
-    )
-    options = {
-        "ratio": ratio,
-        "group": group,
-        "priors": priors,
-        "resolution": resolution,
-        "replicates": replicates,
-        "seed": seed,
-    }
+    given = {"parameters": parameters, "subjects": subjects, "session_length": session_length}
+    grid = {name: values for name, values in given.items() if values}
+    options = {"ratio": ratio, "group": group, "priors": priors, "resolution": resolution, "replicates": replicates}
     with cluster(scheduler) as executor:
-        table = dberm.power(source, executor=executor, store=out / "replicates.jsonl", **grid, **options)
+        table = dberm.power(source, executor=executor, store=out / "replicates.jsonl", seed=seed, **grid, **options)
     write_csv(table, out / "power.csv")
     figure = dberm.plots.power(table)
     for name in ("power.png", "power.pdf"):

@@ -1,6 +1,7 @@
 """Printing. Nothing is read as markup, so labels stay as typed."""
 
 import sys
+from functools import cache
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -11,6 +12,7 @@ from rich.text import Text
 if TYPE_CHECKING:
     import pandas as pd
 
+    from dberm_pymc.bayes.result import Fit
     from dberm_pymc.data import Data
 
 _MOST_SESSIONS = 30
@@ -45,3 +47,36 @@ def show_data(data: "Data") -> None:
     show(tables.totals(data) if many else tables.account(data), f"Read {data!r}")
     for note in data.notes:
         say(f"Note: {note}", "yellow")
+
+
+def show_fit(fit: "Fit", groups: "pd.DataFrame", effects: "pd.DataFrame") -> None:
+    """The paper's tables, and what they show."""
+    from dberm_pymc.reporting import prose, tables
+
+    for part in [*tables.medians(fit, groups), *tables.spreads(fit, groups)]:
+        show(part)
+    if groups["note"].str.contains("bound").any():
+        say("† A limit of this interval describes the prior's bound, not the data.\n")
+    for term, part in tables.ratios(effects).items():
+        show(part, term)
+    for sentence in [*prose.findings(effects), prose.comparisons(fit, effects), prose.convergence(fit)]:
+        say(sentence)
+
+
+@cache
+def announce_compiling() -> None:
+    """From now on, explain the pause the first time that compiled code is not found in the cache."""
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        said = False
+
+        def on_start(self, _: event.Event) -> None:
+            if not self.said:
+                self.said = True
+                say("Compiling for this computer. Later runs start sooner.\n", "dim")
+
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    event.register("numba:compile", Announcer())

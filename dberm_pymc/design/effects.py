@@ -13,6 +13,7 @@ from dberm_pymc.parameters import HALF_LIVES, Floats
 EFFECT_COLUMNS = ["term", "parameter", "ratio", "lower", "upper", "credible", "note", "non_responders"]
 # How many SDs from its cell's median a non-responder's parameter is supposed to lie, at most.
 ABSENT_SDS = 3.0
+RESTS_ON_ABSENCE = "leaving out the non-responders could have made or hidden it"
 
 
 class Verdict(NamedTuple):

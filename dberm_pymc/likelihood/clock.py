@@ -6,10 +6,11 @@ x = IRT - delta and H(u) = u - (1 - exp(-k u)) / k, the result is
     x >= r      k exp(-k (x - r)) ((1 - exp(-k r)) / (k r))^2
     |x| < r     (H(x + r) - 2 H(max(x, 0))) / r^2
 
-Both functions here write it as k S exp(-k y), and return S, d log S / d log k and d log S / dx.
+Both functions here write it as k S exp(-k y), and return S with its derivatives.
 """
 
 from math import factorial
+from typing import NamedTuple
 
 from dberm_pymc.likelihood.compiling import inlined
 from dberm_pymc.likelihood.lanes import Lanes, exp, maximum, polynomial, some, splat, where
@@ -23,12 +24,20 @@ _SECOND = tuple((-1) ** n / factorial(n + 2) for n in range(9))
 _SERIES_LIMIT = 0.2
 
 
+class Smoothing(NamedTuple):
+    """S, d log S / d log k and d log S / dx."""
+
+    factor: Lanes
+    by_rate: Lanes
+    by_lag: Lanes
+
+
 @inlined
-def fine_smoothing(k: Lanes, r: float) -> tuple[Lanes, Lanes, Lanes]:
+def fine_smoothing(k: Lanes, r: float) -> Smoothing:
     """The usual case, x >= r with a small k r. Here y = x and S = 2 (cosh(k r) - 1) / (k r)^2."""
     z = k * r
     factor = polynomial(z * z, _COSH)
-    return factor, polynomial(z * z, _COSH_SLOPE) / factor, splat(0.0)
+    return Smoothing(factor, polynomial(z * z, _COSH_SLOPE) / factor, splat(0.0))
 
 
 @inlined
@@ -45,7 +54,7 @@ def _remainders(z: Lanes) -> tuple[Lanes, Lanes]:
 
 
 @inlined
-def smoothing(k: Lanes, x: Lanes, r: float) -> tuple[Lanes, Lanes, Lanes]:
+def smoothing(k: Lanes, x: Lanes, r: float) -> Smoothing:
     """Any x > -r and any k. Here y = max(x - r, 0)."""
     edge = x < r
     outer, inner = where(edge, (x + r) * (1 / r), 1.0), where(edge, maximum(x, 0.0) * (1 / r), 0.0)
@@ -59,4 +68,4 @@ def smoothing(k: Lanes, x: Lanes, r: float) -> tuple[Lanes, Lanes, Lanes]:
         2.0 * outer1 * (1.0 - z * outer1 - outer1),
     )
     by_lag = where(edge, (outer * outer1 - 2.0 * inner * inner1) * (1 / r), 0.0)
-    return factor, by_rate / factor, by_lag / factor
+    return Smoothing(factor, by_rate / factor, by_lag / factor)

@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,10 @@ def compiled[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that Python calls."""
     # numba's cache notices edits to the function's own file only, but files it under the qualified name.
     function.__qualname__ += "_" + source_digest(Path(inspect.getfile(function)).parent)
-    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # Neither the package's folder nor the user's cache can be written to.
+        dispatcher.enable_caching()
+    return dispatcher
 
 
 def inner[F: Callable[..., Any]](function: F, inline: bool = False) -> F:

@@ -17,6 +17,11 @@ def outputs(theta: Floats, start: ArrayLike, duration: ArrayLike, censored: Arra
     return kernel.evaluate(np.array(theta), table, float(resolution))[:, : np.size(start)]
 
 
+def log_survival(theta: Floats, start: Floats, duration: Floats) -> Floats:
+    """Eq. A.2: the log of the probability that each interval lasts at least so long."""
+    return outputs(theta, start, duration, True, 0.0)[kernel.VALUE]
+
+
 def log_density(
     start: ArrayLike,
     duration: ArrayLike,

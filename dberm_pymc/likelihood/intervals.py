@@ -14,20 +14,14 @@ from dberm_pymc.parameters import ALPHA, B0, BETA, COUNT, DELTA, FLOOR, GAMMA, L
 from dberm_pymc.variants import Variant
 
 
-def padded(rows: Floats) -> Floats:
-    """A contiguous copy with the last column repeated up to a whole number of blocks."""
-    count = rows.shape[1]
-    table = np.empty((len(rows), count + -count % WIDTH))
-    table[:, :count], table[:, count:] = rows, rows[:, -1:]
-    return table
-
-
 def as_table(start: ArrayLike, duration: ArrayLike, censored: ArrayLike) -> Floats:
-    """The kernel's table of intervals, in the order given."""
-    rows = np.empty((3, np.size(start)))
+    """The kernel's table of intervals, in the order given. The padding repeats the last."""
+    count = np.size(start)
+    table = np.empty((KIND + 1, count + -count % WIDTH))
+    rows = table[:, :count]
     rows[START], rows[DURATION], rows[KIND] = start, duration, np.where(censored, CENSORED, ENDED)
-    table = padded(rows)
-    table[KIND, rows.shape[1] :] = PADDING
+    table[:, count:] = rows[:, -1:]
+    table[KIND, count:] = PADDING
     return table
 
 

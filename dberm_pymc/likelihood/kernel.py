@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dberm_pymc.likelihood.clock import FINE_LIMIT, fine_smoothing, smoothing
+from dberm_pymc.likelihood.clock import FINE_LIMIT, Smoothing, fine_smoothing, smoothing
 from dberm_pymc.likelihood.compiling import compiled, inlined, inner
 from dberm_pymc.likelihood.lanes import (
     LN2,
@@ -89,7 +89,7 @@ def _mixture(p: tuple[Lanes, ...], now: Curves, duration: Lanes, kind: Lanes, r:
     front_w, front_b = where(floored, now.w, p[W0]), where(floored, now.b, p[B0])
     decay_w, decay_b = where(floored, 0.0, p[ALPHA]), where(floored, 0.0, p[BETA])
     lag, slope, penalty, power = x, one, zero, one
-    smooth_w = smooth_b = (one, zero, zero)
+    smooth_w = smooth_b = Smoothing(one, zero, zero)
     if some((x < r) | censored | (maximum(p[W0], p[B0]) * r > FINE_LIMIT)):
         beyond = where(censored, x, x - r)
         lag, slope = maximum(beyond, 0.0), where(beyond < 0.0, 0.0, one)
@@ -109,18 +109,18 @@ def _mixture(p: tuple[Lanes, ...], now: Curves, duration: Lanes, kind: Lanes, r:
     smaller = exp(0.0 - maximum(gap, 0.0 - gap))
     return _Mixture(
         where(leads, log_w, log_b) + penalty,
-        p[L0] * front_w * smooth_w[0] * where(leads, 1.0, smaller),
-        front_b * smooth_b[0] * where(leads, smaller, 1.0),
-        power + smooth_w[1] - now.w * lag,
-        power + smooth_b[1] - now.b * lag,
-        smooth_w[2] - now.w * slope,
-        smooth_b[2] - now.b * slope,
+        p[L0] * front_w * smooth_w.factor * where(leads, 1.0, smaller),
+        front_b * smooth_b.factor * where(leads, smaller, 1.0),
+        power + smooth_w.by_rate - now.w * lag,
+        power + smooth_b.by_rate - now.b * lag,
+        smooth_w.by_lag - now.w * slope,
+        smooth_b.by_lag - now.b * slope,
     )
 
 
 @inlined
-def _unless(bare: Lanes, smooth: tuple[Lanes, Lanes, Lanes]) -> tuple[Lanes, Lanes, Lanes]:
-    return where(bare, 1.0, smooth[0]), where(bare, 0.0, smooth[1]), where(bare, 0.0, smooth[2])
+def _unless(bare: Lanes, smooth: Smoothing) -> Smoothing:
+    return Smoothing(where(bare, 1.0, smooth.factor), where(bare, 0.0, smooth.by_rate), where(bare, 0.0, smooth.by_lag))
 
 
 @inlined

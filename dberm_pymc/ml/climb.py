@@ -20,6 +20,9 @@ _SPIKE = 10.0
 _PIN_STIFFNESS = 1e5
 # Added to a pinned parameter before its logarithm is taken, so that 0 can be reached.
 PIN_OFFSET = 1e-8
+_PINNED, _PIN_LEVEL = range(2)
+# A climb that stalls holds c, then delta too, and then gives up.
+_HOLD_C, _HOLD_DELTA = 1, 2
 
 
 class Work(NamedTuple):
@@ -63,8 +66,8 @@ def _objective(space: Space, work: Work, z: Floats, gradient: Floats) -> float:
     gradient[:] = 0.0
     for p in range(COUNT):
         score = _row_sum(work.rows, p, -1)
-        if p == work.pin[0]:
-            miss = np.log(work.theta[p] + PIN_OFFSET) - work.pin[1]
+        if p == work.pin[_PINNED]:
+            miss = np.log(work.theta[p] + PIN_OFFSET) - work.pin[_PIN_LEVEL]
             value -= _PIN_STIFFNESS * miss**2 / 2
             score -= _PIN_STIFFNESS * miss / (work.theta[p] + PIN_OFFSET)
         for i in range(COUNT):
@@ -87,7 +90,7 @@ def _reset_curvature(work: Work) -> None:
     for p in range(COUNT):
         for q in range(p + 1):
             work.matrix[p, q] = work.matrix[q, p] = _row_sum(work.rows, p, q)
-        if p == work.pin[0]:
+        if p == work.pin[_PINNED]:
             work.matrix[p, p] += _PIN_STIFFNESS / (work.theta[p] + PIN_OFFSET) ** 2
     for p in range(COUNT):
         for i in range(COUNT):
@@ -124,7 +127,7 @@ def _direction(space: Space, work: Work, z: Floats, holding: int) -> float:
     """Find a step that leaves no bound that `z` lies on, and return the slope along it."""
     for i in range(COUNT):
         pushing = z[i] <= space.lower[i] if work.gradient[i] <= 0 else z[i] >= space.upper[i]
-        work.moving[i] = not (pushing or (holding > 0 and i == C) or (holding > 1 and i == DELTA))
+        work.moving[i] = not (pushing or (holding >= _HOLD_C and i == C) or (holding >= _HOLD_DELTA and i == DELTA))
     blocked = True
     while blocked:
         _solve(work)
@@ -181,13 +184,13 @@ def _update_curvature(work: Work, z: Floats) -> None:
 @inner
 def ascend(space: Space, work: Work, z: Floats, hold_c: bool, tolerance: float, rival: float) -> float:
     """Climb from `z`, in place, until less than `tolerance` is left to gain or `rival` is out of reach."""
-    value, fresh, holding = -np.inf, True, int(hold_c)
+    value, fresh, holding = -np.inf, True, _HOLD_C * hold_c
     for iteration in range(_MAX_ITERATIONS):
         if fresh:
             value = _objective(space, work, z, work.gradient)
             _reset_curvature(work)
             if work.theta[W0] * space.resolution > _SPIKE and iteration == 0:
-                holding = max(holding, 2 * hold_c)
+                holding = max(holding, _HOLD_DELTA * hold_c)
         slope = _direction(space, work, z, holding)
         if slope < tolerance or (iteration >= 4 and value + 4 * slope + 1.0 < rival):
             break
@@ -197,7 +200,7 @@ def ascend(space: Space, work: Work, z: Floats, hold_c: bool, tolerance: float, 
         # Optima often lie on a kink: in c at every response and, once w is enormous, in delta at the shortest IRT.
         stalled = not reached - value > 0.01 * tolerance
         value, holding, fresh = max(value, reached), holding + (stalled and fresh), stalled
-        if holding > 2:
+        if holding > _HOLD_DELTA:
             break
     return value
 

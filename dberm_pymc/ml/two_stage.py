@@ -8,7 +8,14 @@ import pandas as pd
 from scipy.special import fdtrc, stdtr, stdtrit
 
 from dberm_pymc.design import Contrast, Design, contrasts
-from dberm_pymc.design.effects import EFFECT_COLUMNS, Verdict, absence_note, effects_table, shift_from_absence
+from dberm_pymc.design.effects import (
+    EFFECT_COLUMNS,
+    RESTS_ON_ABSENCE,
+    Verdict,
+    absence_note,
+    effects_table,
+    shift_from_absence,
+)
 from dberm_pymc.parameters import FLOOR, NAMES, Floats
 
 
@@ -42,33 +49,16 @@ class _Regression:
 
     def row(self, contrast: Contrast, session_length: float) -> dict[str, Any]:
         weights = contrast.cells @ self.hat
-        estimate, error = weights @ self.logs, self.sd * float(np.linalg.norm(weights))
-        if self.design.random_effects:
-            sums = np.bincount(self.cluster, weights * self.errors)
-            error = float(np.sqrt(sums @ sums * len(sums) / max(self.freedom, 1)))
-        error = error if self.freedom > 0 and error > 1e-12 else np.nan
+        estimate, error = float(weights @ self.logs), self._standard_error(weights)
         reach = error * stdtrit(self.freedom, 0.975)
         shifts = shift_from_absence(self.design, contrast, self.name, self.cell_means, self.sd, session_length)
-        verdict = Verdict(bool(abs(estimate) > reach), [])
-        if np.isnan(error):
-            verdict = Verdict(None, ["the estimates do not vary, or are too few"])
-        elif {np.sign(estimate + shift) * (abs(estimate + shift) > reach) for shift in shifts} != {
-            np.sign(estimate) * verdict.credible
-        }:
-            verdict = Verdict(None, ["leaving out the non-responders could have made or hidden it"])
+        verdict = _verdict(estimate, reach, shifts)
         if floored := int((self.logs[np.abs(weights) > 1e-9] <= FLOOR + 1e-9).sum()):
             verdict.notes.append(f"{floored} estimates of 0 are counted as exp(-15)")
         count, absent = absence_note(self.design, contrast)
-        return {
-            "term": contrast.term,
-            "parameter": self.name,
-            **dict(
-                zip(
-                    ("ratio", "lower", "upper"),
-                    np.exp(estimate + np.array([0, -reach, reach]).clip(-600, 600)),
-                    strict=True,
-                )
-            ),
+        ratio, lower, upper = np.exp(estimate + np.array([0, -reach, reach]).clip(-600, 600))
+        row = {"term": contrast.term, "parameter": self.name, "ratio": ratio, "lower": lower, "upper": upper}
+        return row | {
             "credible": verdict.credible,
             "note": "; ".join(verdict.notes + absent),
             "non_responders": count,
@@ -76,7 +66,21 @@ class _Regression:
             "p_anova": self._anova() if self.design.independent_groups and not np.isnan(error) else np.nan,
         }
 
+    def _standard_error(self, weights: Floats) -> float:
+        error = self.sd * float(np.linalg.norm(weights))
+        if self.design.random_effects:
+            sums = np.bincount(self.cluster, weights * self.errors)
+            error = float(np.sqrt(sums @ sums * len(sums) / max(self.freedom, 1)))
+        return error if self.freedom > 0 and error > 1e-12 else np.nan
+
     def _anova(self) -> float:
         between = len(self.cell_means) - 1
         explained = len(self.logs) * np.var(self.logs - self.errors)
         return float(fdtrc(between, self.freedom, explained / between / self.sd**2))
+
+
+def _verdict(estimate: float, reach: float, shifts: Sequence[float]) -> Verdict:
+    if np.isnan(reach):
+        return Verdict(None, ["the estimates do not vary, or are too few"])
+    sides = {np.sign(estimate + shift) * (abs(estimate + shift) > reach) for shift in (0, *shifts)}
+    return Verdict(None, [RESTS_ON_ABSENCE]) if len(sides) > 1 else Verdict(bool(abs(estimate) > reach), [])

@@ -17,8 +17,8 @@ def traces(fit: Fit) -> Figure:
 
 
 def ranks(fit: Fit) -> Figure:
-    """How far each chain's ranks depart from uniform. The lines should stay near zero."""
-    return _draw("plot_rank", fit, method="envelope", thin=True)
+    """How far each chain's ranks depart from uniform. A small p says that the chains differ."""
+    return _draw("plot_rank", fit, thin=True)
 
 
 @styled
@@ -28,9 +28,8 @@ def _draw(plot: str, fit: Fit, **options: Any) -> Figure:
 
     names = [f"mu_{name}" for name in fit.variant.free]
     means = fit.idata.posterior.to_dataset()[names].isel(group=slice(_MOST_PANELS // len(names)))
-    means = means.assign_coords(
-        group=[f"{i + 1}. {literal(str(label), 18)}" for i, label in enumerate(means["group"].values)]
-    )
+    labels = [f"{number}. {literal(str(label), 18)}" for number, label in enumerate(means["group"].values, 1)]
+    means = means.assign_coords(group=labels)
     rows = -(-len(names) * means.sizes["group"] // _COLUMNS)
     height, colours = 0.4 + 1.2 * rows, [BLUE, RED, GREEN, ORANGE]
     options |= {"col_wrap": _COLUMNS, "figure_kwargs": {"figsize": (PAGE_WIDTH, height), "layout": "none"}}

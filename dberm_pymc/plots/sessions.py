@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from dberm_pymc.checks.statistics import RATE_BINS, residuals
 from dberm_pymc.data import Session
 from dberm_pymc.errors import InputError, listing
-from dberm_pymc.likelihood.density import outputs, trajectories
+from dberm_pymc.likelihood.density import log_survival, outputs, trajectories
 from dberm_pymc.likelihood.intervals import Intervals
-from dberm_pymc.likelihood.kernel import VALUE, WITHIN
+from dberm_pymc.likelihood.kernel import WITHIN
 from dberm_pymc.ml.bouts import Fitted
 from dberm_pymc.parameters import DELTA, L0, OMEGA, C, Floats
 from dberm_pymc.plots.style import BLUE, GREEN, GREY, RED, literal, log_axis, styled
@@ -56,9 +56,13 @@ def _find(fit: Fitted, name: str) -> int:
 
 
 def _title(fit: Fitted, session: Session) -> str:
-    several = sum(other.subject == session.subject for other in fit.data.sessions) > 1
+    several = session.subject in fit.data.repeated
     day = f"day {session.columns['day']}" if "day" in session.columns else session.label
     return literal(", ".join([session.subject, *[session.group] * ("group" in session.columns), *[day] * several]), 36)
+
+
+def _minutes(session: Session) -> tuple[float, float]:
+    return session.start / 60, max(session.length, 1) / 60
 
 
 @_panel
@@ -67,13 +71,11 @@ def irts(ax: Axes, fit: Fitted, index: int) -> None:
     session, theta = fit.data.responding[index], fit.estimates[index]
     spans, times = Intervals.of(session), np.linspace(session.start, session.length, 200)
     shown = np.maximum(spans.irts, fit.resolution / 2)
-    ax.plot(
-        spans.start[~spans.censored] / 60, shown, ms=2.2 if len(shown) < 300 else 1.4, alpha=0.55, label="IRT", **_DOTS
-    )
+    size = 2.2 if len(shown) < 300 else 1.4
+    ax.plot(spans.start[~spans.censored] / 60, shown, ms=size, alpha=0.55, label="IRT", **_DOTS)
     _, w, b = trajectories(theta, times).clip(1e-9)
-    for rates, colour, dashes, label in [(b, RED, "--", "between bouts"), (w, BLUE, "-", "within bouts")][
-        : 1 + (theta[L0] > 0)
-    ]:
+    kinds = [(b, RED, "--", "between bouts"), (w, BLUE, "-", "within bouts")]
+    for rates, colour, dashes, label in kinds if theta[L0] > 0 else kinds[:1]:
         ax.fill_between(times / 60, *(theta[DELTA] + _QUARTILES[:, None] / rates), color=colour, alpha=0.18, lw=0)
         ax.plot(times / 60, theta[DELTA] + 1 / rates, dashes, color=colour, label=label)
     if theta[C] > 0:
@@ -81,7 +83,7 @@ def irts(ax: Axes, fit: Fitted, index: int) -> None:
     if theta[OMEGA] > 0:
         ax.axhline(theta[DELTA] + 1 / theta[OMEGA], color=GREY, ls=":", label="asymptote")
     limits = 0.5 * shown.min(initial=1.0), 3 * shown.max(initial=10.0)
-    ax.set(xlabel="Time (min)", ylabel="IRT (s)", xlim=(session.start / 60, max(session.length, 1) / 60), ylim=limits)
+    ax.set(xlabel="Time (min)", ylabel="IRT (s)", xlim=_minutes(session), ylim=limits)
     log_axis(ax, "y")
 
 
@@ -101,9 +103,8 @@ def rate(ax: Axes, fit: Fitted, index: int) -> None:
         spans = Intervals.of(session)
         modelled = np.interp(edges, np.append(spans.start, session.length), np.append(0, np.cumsum(spans.duration)))
         observed = np.histogram(spans.start + spans.duration, edges)[0] / np.diff(modelled).clip(1) * 60
-    ax.fill_between(
-        middles, *np.quantile(counts / minutes, [0.025, 0.975], axis=0), color=BLUE, alpha=0.2, lw=0, label="95% band"
-    )
+    band = np.quantile(counts / minutes, [0.025, 0.975], axis=0)
+    ax.fill_between(middles, *band, color=BLUE, alpha=0.2, lw=0, label="95% band")
     ax.plot(middles, np.mean(counts, axis=0) / minutes, color=BLUE, label="predicted")
     ax.plot(middles, observed, ms=3.5, label="observed", clip_on=False, **_DOTS)
     ax.set(xlabel="Time (min)", ylabel="Responses / min", xlim=edges[[0, -1]] / 60, ylim=(0, None))
@@ -120,9 +121,7 @@ def survivor(ax: Axes, fit: Fitted, index: int) -> None:
         starts = starts[:: -(-len(starts) // 200)]
         # An IRT is seen only if it ends within the session.
         start, length = np.meshgrid(starts, np.append(lengths, np.inf))
-        alive = np.exp(
-            outputs(theta, start.ravel(), np.minimum(length, session.length - start).ravel(), True, 0.0)[VALUE]
-        )
+        alive = np.exp(log_survival(theta, start.ravel(), np.minimum(length, session.length - start).ravel()))
         seen = (alive.reshape(start.shape)[:-1] - alive[-len(starts) :]).mean(axis=1)
         ax.plot(observed, 1 - np.arange(len(observed)) / len(observed), ms=2, label="observed", **_DOTS)
         ax.plot(lengths, seen / max(seen[0], 1e-300), color=BLUE, label="fitted")
@@ -136,22 +135,14 @@ def cumulative(ax: Axes, fit: Fitted, index: int) -> None:
     session, theta = fit.data.responding[index], fit.estimates[index]
     minutes, counts = session.times / 60, np.arange(1.0, len(session.times) + 1)
     within = outputs(theta, session.times[:-1], np.diff(session.times), False, fit.resolution)[WITHIN] > 0.5
-    ax.step(
-        np.r_[session.start / 60, minutes, session.length / 60],
-        np.r_[0, counts, counts[-1]],
-        where="post",
-        color=GREY,
-        lw=0.6,
-        label="responses",
-    )
+    record = np.r_[session.start / 60, minutes, session.length / 60], np.r_[0, counts, counts[-1]]
+    ax.step(*record, where="post", color=GREY, lw=0.6, label="responses")
 
     def segments(values: Floats) -> Floats:
         return np.column_stack([values[:-1], values[1:], np.full(len(within), np.nan)])[within].ravel()
 
     ax.plot(segments(minutes), segments(counts), color=RED, lw=1.8, solid_capstyle="butt", label="within a bout")
-    ax.set(
-        xlabel="Time (min)", ylabel="Responses", xlim=(session.start / 60, max(session.length, 1) / 60), ylim=(0, None)
-    )
+    ax.set(xlabel="Time (min)", ylabel="Responses", xlim=_minutes(session), ylim=(0, None))
 
 
 @_panel

@@ -8,6 +8,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 # Okabe and Ito's colours, which stay distinct in colour blindness. Markers and dashes repeat what they say.
@@ -25,6 +26,8 @@ MARKERS = "osD^vP"
 DASHES = ("-", "--", "-.", ":")
 # Inches across a journal's two columns.
 PAGE_WIDTH = 7.2
+# The marks within each decade, for an axis that spans fewer decades than this.
+_LOG_MARKS = {0.6: (1, 1.5, 2, 3, 4, 5, 7), 1.4: (1, 2, 5), 2.3: (1, 3)}
 
 STYLE: dict[Any, Any] = {
     "font.size": 8,
@@ -70,9 +73,7 @@ def log_axis(ax: Axes, which: Literal["x", "y"]) -> None:
     axis = ax.xaxis if which == "x" else ax.yaxis
     low, high = axis.get_view_interval()
     decades = np.log10(high / low)
-    subs = (
-        (1, 1.5, 2, 3, 4, 5, 7) if decades < 0.6 else (1, 2, 5) if decades < 1.4 else (1, 3) if decades < 2.3 else (1,)
-    )
+    subs = next((marks for span, marks in _LOG_MARKS.items() if decades < span), (1,))
     axis.set_major_locator(LogLocator(subs=subs, numticks=7))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axis.set_minor_locator(NullLocator())
@@ -84,3 +85,10 @@ def grid(count: int, columns: int, height: float, width: float = PAGE_WIDTH) -> 
     rows = -(-count // columns)
     figure = Sheet((width, 0.5 + rows * height), layout="constrained")
     return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+
+
+def legend(figure: Figure, labels: list[str], **fixed: str) -> None:
+    """A legend above a `grid`, for as many `series` as there are labels."""
+    handles = [Line2D([], [], **series(index) | fixed) for index in range(len(labels))]
+    texts = [literal(label, 32) for label in labels]
+    figure.legend(handles, texts, loc="outside upper center", ncols=4, handlelength=3)

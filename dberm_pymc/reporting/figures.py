@@ -3,10 +3,12 @@
 import warnings
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
+from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
 from dberm_pymc import plots
@@ -17,6 +19,7 @@ from dberm_pymc.plots.style import styled
 _DPI = 170
 # Pages of one kind that the report embeds. The rest are only files.
 _MOST_EMBEDDED = 6
+_PNG_ONLY = ("traces", "ranks")
 
 CAPTIONS = {
     "forest": ("Ratios", "Each ratio of medians with its 95% interval."),
@@ -55,7 +58,10 @@ CAPTIONS = {
         "Animals drawn from the priors alone should cover the observed ones widely.",
     ),
     "traces": ("Traces", "The four chains of each log group median should overlap, without drifting."),
-    "ranks": ("Ranks", "Each chain's ranks should stay near zero and mostly within the band."),
+    "ranks": (
+        "Ranks",
+        "The four lines should stay together. Black dots mark where they part, as in 1 panel in 100 by chance.",
+    ),
 }
 
 
@@ -68,8 +74,8 @@ class Shown(NamedTuple):
     pages: int
 
 
-def _kinds(fit: Fit, has_effects: bool) -> Iterator[tuple[str, Iterable[Figure]]]:
-    if has_effects:
+def _kinds(fit: Fit) -> Iterator[tuple[str, Iterable[Figure]]]:
+    if any(fit.problem.contrasts.values()):
         yield "forest", [plots.forest(fit)]
     yield "trajectories", [plots.trajectories(fit)]
     if "w0" in fit.variant.free:
@@ -83,26 +89,30 @@ def _kinds(fit: Fit, has_effects: bool) -> Iterator[tuple[str, Iterable[Figure]]
 
 
 @styled
-def draw_all(fit: Fit, has_effects: bool, folder: Path | None) -> dict[str, Shown]:
-    """Draw every figure that suits the fit. In `folder`, each is written as PNG, and all but the chains' as PDF too."""
+def draw_all(fit: Fit, folder: Path | None) -> dict[str, Shown]:
+    """Draw every figure that suits the fit. `folder` gets a PNG file for each page, and a PDF file for each kind."""
     shown = {}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        for name, figures in _kinds(fit, has_effects):
-            images = [_render(figure, folder, name + f"_{page}" * (page > 1)) for page, figure in enumerate(figures, 1)]
-            shown[name] = Shown(
-                *CAPTIONS[name], [b64encode(image).decode() for image in images[:_MOST_EMBEDDED]], len(images)
-            )
+        for name, figures in _kinds(fit):
+            images = list(_render(figures, folder, name))
+            embedded = [b64encode(image).decode() for image in images[:_MOST_EMBEDDED]]
+            shown[name] = Shown(*CAPTIONS[name], embedded, len(images))
     return shown
 
 
-def _render(figure: Figure, folder: Path | None, stem: str) -> bytes:
-    figure.savefig(image := BytesIO(), format="png", dpi=_DPI, pil_kwargs={"compress_level": 3})
-    if folder is not None:
-        with atomic(folder / f"{stem}.png") as path:
-            path.write_bytes(image.getvalue())
-        if stem not in ("traces", "ranks"):
-            figure.set_layout_engine("none")
-            with atomic(folder / f"{stem}.pdf") as path:
-                figure.savefig(path, metadata={"CreationDate": None})
-    return image.getvalue()
+def _render(figures: Iterable[Figure], folder: Path | None, name: str) -> Iterator[bytes]:
+    with ExitStack() as stack:
+        book = None
+        if folder and name not in _PNG_ONLY:
+            path = stack.enter_context(atomic(folder / f"{name}.pdf"))
+            book = stack.enter_context(PdfPages(path, metadata={"CreationDate": None}))
+        for page, figure in enumerate(figures, 1):
+            figure.savefig(image := BytesIO(), format="png", dpi=_DPI, pil_kwargs={"compress_level": 3})
+            if folder:
+                with atomic(folder / (f"{name}_{page}.png" if page > 1 else f"{name}.png")) as path:
+                    path.write_bytes(image.getvalue())
+            if book:
+                figure.set_layout_engine("none")
+                book.savefig(figure)
+            yield image.getvalue()

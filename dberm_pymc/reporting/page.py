@@ -10,7 +10,9 @@ from dberm_pymc.bayes.result import Fit
 from dberm_pymc.checks.checking import LEVEL, Checks, check
 from dberm_pymc.files import PathLike, atomic
 from dberm_pymc.reporting import prose, tables
+from dberm_pymc.reporting.command import command
 from dberm_pymc.reporting.figures import Shown, draw_all
+from dberm_pymc.reporting.methods import methods
 
 
 def report(
@@ -32,8 +34,7 @@ def report(
     sensitivity
         The result of `sensitivity`, to include.
     """
-    has_effects = any(fit.problem.contrasts.values())
-    drawn = draw_all(fit, has_effects, None if figures is None else Path(figures))
+    drawn = draw_all(fit, None if figures is None else Path(figures))
     page = render(fit, checks or check(fit, seed=fit.record.seed), drawn, sensitivity)
     with atomic(path) as temporary:
         temporary.write_text(page, encoding="utf-8")
@@ -52,13 +53,13 @@ def render(fit: Fit, checks: Checks, figures: dict[str, Shown], sensitivity: pd.
         "comparisons": prose.comparisons(fit, effects),
         "fixed": prose.fixed_parameters(fit),
         "convergence": prose.convergence(fit),
-        "methods": prose.methods(fit),
-        "command": prose.command(fit),
+        "methods": methods(fit),
+        "command": command(fit),
         "totals": tables.totals(fit.data),
         "account": tables.account(fit.data),
         "selection": tables.selection(fit.selection) if fit.selection else None,
         "medians": tables.medians(fit, groups),
-        "spreads": tables.spreads(groups, not fit.problem.design.independent_groups),
+        "spreads": tables.spreads(fit, groups),
         "ratios": tables.ratios(effects),
         "two_stage": tables.ratios(fit.two_stage()),
         "sensitivity": None if sensitivity is None else tables.sensitivity(sensitivity),

@@ -48,11 +48,8 @@ def paper_unit(parameter: str) -> tuple[float, str]:
 
 
 def _fixed(fit: "Fit", parameter: str) -> str:
-    return (
-        f"{NOT_ESTIMATED} (as β)"
-        if fit.variant.tied and HALF_LIVES.get(parameter, parameter) in ("gamma", "alpha")
-        else NOT_ESTIMATED
-    )
+    tied = fit.variant.tied and HALF_LIVES.get(parameter, parameter) in ("gamma", "alpha")
+    return f"{NOT_ESTIMATED} (as β)" if tied else NOT_ESTIMATED
 
 
 def _side_by_side(rows: Sequence[tuple[str, str, str]], heading: str) -> list[pd.DataFrame]:
@@ -68,21 +65,21 @@ def medians(fit: "Fit", groups: pd.DataFrame) -> list[pd.DataFrame]:
     for parameter in ROWS:
         scale, unit = paper_unit(parameter)
         for cell in fit.problem.design.cells:
-            row = found.get((parameter, cell))
-            text = (
-                interval(*(scale * row[end] for end in ("median", "lower", "upper"))) if row else _fixed(fit, parameter)
-            )
-            rows.append((f"{name_of(parameter)} ({unit})", cell, text + " †" * bool(row and "bound" in row["note"])))
+            text = _fixed(fit, parameter)
+            if row := found.get((parameter, cell)):
+                text = interval(*(scale * row[end] for end in ("median", "lower", "upper")))
+                text += " †" if "bound" in row["note"] else ""
+            rows.append((f"{name_of(parameter)} ({unit})", cell, text))
     return _side_by_side(rows, "Median (95% interval)")
 
 
-def spreads(groups: pd.DataFrame, pooled: bool) -> list[pd.DataFrame]:
+def spreads(fit: "Fit", groups: pd.DataFrame) -> list[pd.DataFrame]:
     """The multiplicative SDs between subjects."""
     rows = [
         (
             name_of(r.parameter),
-            "pooled" if pooled else r.group,
-            interval(r.multiplicative_sd, r.multiplicative_sd_lower, r.multiplicative_sd_upper),
+            r.group if fit.problem.design.independent_groups else "pooled",
+            interval(r.multiplicative_sd, r.multiplicative_sd_lower, r.multiplicative_sd_upper, ratio=True),
         )
         for r in groups.itertuples()
         if r.parameter in NAMES
@@ -114,25 +111,22 @@ def selection(chosen: "Selection") -> pd.DataFrame:
     formats = {"log_likelihood": "{:.1f}", "aicc": "{:.1f}", "delta": "{:.1f}", "weight": "{:.2f}"}
     table = chosen.table.assign(**{name: chosen.table[name].map(form.format) for name, form in formats.items()})
     table.loc[(table["variant"] == chosen.best) & (table["phase"] != "1"), "variant"] += "  (selected)"
-    return (
-        table.astype(str)
-        .replace("inf", "undefined")
-        .set_axis(["Phase", "Variant", "k", "n", "log ML", "AICc", "Δ", "Weight"], axis=1)
-    )
+    names = ["Phase", "Variant", "k", "n", "log ML", "AICc", "Δ", "Weight"]
+    return table.astype(str).replace("inf", "undefined").set_axis(names, axis=1)
 
 
 def account(data: Data) -> pd.DataFrame:
     """What was read, a session a row."""
     table = data.summary().dropna(how="all", axis=1)
-    if len({session.subject for session in data.sessions}) == len(data.sessions):
+    if not data.repeated:
         table = table.drop(columns="session")
     numbers = table.select_dtypes("float").map(lambda value: "" if np.isnan(value) else f"{float(f'{value:.7g}'):.10g}")
-    names = {
-        name: name.removesuffix("_s").replace("_", " ").capitalize().replace("irt", "IRT")
-        + " (s)" * name.endswith("_s")
-        for name in table
-    }
-    return table.assign(**numbers).astype(str).rename(columns=names)
+    return table.assign(**numbers).astype(str).rename(columns=_heading)
+
+
+def _heading(column: str) -> str:
+    words = column.removesuffix("_s").replace("_", " ").capitalize().replace("irt", "IRT")
+    return f"{words} (s)" if column.endswith("_s") else words
 
 
 def totals(data: Data) -> pd.DataFrame:

@@ -64,9 +64,7 @@ def power(
     """
     base = _baseline(source, group)
     lengths = np.ravel(session_length).tolist() or [base.session_length]
-    names = ([parameters] if isinstance(parameters, str) else list(parameters)) or list(
-        parse_variant(base.variant).free
-    )
+    names = np.ravel(parameters).tolist() or list(parse_variant(base.variant).free)
     sizes = np.ravel(subjects).tolist()
     _check(base, names, sizes, lengths, ratio, priors)
     common = base._asdict() | {"ratio": ratio, "priors": priors}

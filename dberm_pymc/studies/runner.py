@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rich.console import Console
-from rich.progress import track
 
 from dberm_pymc.errors import InputError
 from dberm_pymc.files import PathLike
+from dberm_pymc.progress import progress_bar
 from dberm_pymc.threads import cores, one_core
 
 type Setting = Mapping[str, Any]
@@ -54,9 +53,9 @@ def run(
         pool = executor or (stack.enter_context(_local_processes()) if waiting else Executor())
         futures = {pool.submit(_replicate, task, setting, key): key for key, setting in waiting.items()}
         stack.callback(lambda: [future.cancel() for future in futures if executor])
-        console = Console(stderr=True)
-        hidden = not (progress and console.is_terminal)
-        for future in track(as_completed(futures), "Simulating", len(futures), console=console, disable=hidden):
+        bar = stack.enter_context(progress_bar("Simulating", "studies", len(futures), visible=progress))
+        for future in as_completed(futures):
+            bar.update()
             line = json.dumps([futures[future], future.result()])
             results[futures[future]] = json.loads(line)[1]
             if log:

@@ -58,3 +58,18 @@ def test_the_shortest_irt_matches_an_exact_refit_where_importance_sampling_does_
     error = array_stats.mcse(np.exp(densities - exact).reshape(4, -1))
     assert np.exp(pointwise_loo(fit)[0][shortest] - exact) == pytest.approx(1, abs=4 * error)
     assert pointwise_loo(fit, integrate=False)[0][shortest] > exact + 1
+
+
+def test_smoothing_only_the_uneven_weights_changes_no_interval(fits):
+    elpd, k, _ = pointwise_loo(fits[SIMPLE])
+    smoothed = az.loo(fits[SIMPLE].with_log_likelihood(), pointwise=True, reff=1.0)
+    assert 0 < np.isfinite(k).sum() < len(k) / 2
+    assert elpd == pytest.approx(smoothed.elpd_i.to_numpy(), abs=1e-3)
+    assert (smoothed.pareto_k.to_numpy()[np.isnan(k)] < 0.7).all()
+
+
+def test_a_response_at_the_very_end_leaves_an_interval_that_is_certain():
+    data = with_sessions(SMALL, lambda index, s: {"length": s.times[-1]} if index == 0 else {})
+    fit = dberm.fit(data, "berm", priors="weak", seed=1)
+    assert pointwise_loo(fit)[0][len(data.sessions[0].times) - 1] == pytest.approx(0, abs=1e-6)
+    assert az.loo(fit.with_log_likelihood()).elpd == pytest.approx(dberm.compare([fit])["elpd"][0], abs=0.5)

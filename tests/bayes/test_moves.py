@@ -14,13 +14,12 @@ from dberm_pymc.bayes.posterior import set_state, state_values
 from dberm_pymc.bayes.problem import pose
 from dberm_pymc.bayes.sweep import moves
 from dberm_pymc.bayes.sweep.chain import Chain, Tuner, start_chains
-from dberm_pymc.bayes.sweep.run import JUMP, REGRESS, SWAP
 from dberm_pymc.bayes.sweep.target import empty_state, make_target
 from dberm_pymc.likelihood.intervals import Intervals
 from dberm_pymc.studies.calibration import draw_jointly, template
 
-KINDS = {"jump": JUMP, "regress": REGRESS, "own": moves.OWN, "effect": moves.EFFECT, "column": moves.COLUMN}
-KINDS |= {"scale": moves.SCALE, "stretch": moves.STRETCH, "swap": SWAP}
+KINDS = {"jump": moves.JUMP, "regress": moves.REGRESS, "own": moves.OWN, "effect": moves.EFFECT}
+KINDS |= {"column": moves.COLUMN, "scale": moves.SCALE, "stretch": moves.STRETCH, "swap": moves.SWAP}
 REPLICATES, LIMIT = 1200, 4.5
 
 

@@ -114,3 +114,15 @@ app(["select", "rats.csv", "--out", "out", "--variant", "{SIMPLE}"], standalone_
 assert not {{"pymc", "pytensor", "matplotlib"}} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=False).returncode == 0
+
+
+def test_help_loads_no_numerical_library():
+    code = """
+import sys
+from dberm_pymc.cli import app
+app(["fit", "--help"], standalone_mode=False)
+print({"numpy", "pandas", "numba", "scipy"} & set(sys.modules))
+"""
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert "--session-length" in printed
+    assert printed.endswith("set()\n")

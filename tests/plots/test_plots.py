@@ -57,3 +57,8 @@ def test_power_has_a_panel_for_each_parameter():
         {"parameter": ["b0", "L0"], "subjects": 6, "session_length_s": 600, "ratio": 2, "power": 0.5, "mc_error": 0.1}
     )
     assert len(plots.power(table).axes) == 2
+
+
+def test_ranks_draw_for_a_run_that_was_cut_short(data):
+    figure = plots.ranks(dberm.fit(data, "full", seed=1, max_sweeps=1))
+    assert [len(ax.lines) for ax in figure.axes] == [4] * 18

@@ -2,6 +2,8 @@ import pytest
 
 import dberm_pymc as dberm
 from dberm_pymc.reporting import prose, tables
+from dberm_pymc.reporting.command import command
+from dberm_pymc.reporting.methods import methods
 from dberm_pymc.reporting.page import render
 
 
@@ -38,7 +40,7 @@ def test_decay_rates_and_half_lives_are_in_the_papers_units(fit):
 def test_the_methods_are_true_of_the_run(data):
     read = dberm.read(data.to_frame(), debounce=0.05, window=(0, 900), exclude="control-01")
     fit = dberm.fit(read, "berm", priors="weak", resolution=0, seed=7, max_sweeps=1)
-    text = prose.methods(fit)
+    text = methods(fit)
     for words in (
         "9 subjects",
         "excluded control-01",
@@ -51,4 +53,4 @@ def test_the_methods_are_true_of_the_run(data):
     ):
         assert words in text
     assert prose.findings(fit.effects()) == []
-    assert prose.command(fit) == ""
+    assert command(fit) == ""

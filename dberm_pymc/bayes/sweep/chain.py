@@ -62,9 +62,7 @@ def start_chains(problem: Problem, rngs: Sequence[np.random.Generator]) -> list[
     ]
 
 
-def advance_all(
-    chains: Sequence[Chain], draws: int, thin: int = 1, gain: float = 0.0, done: Callable[[int], None] | None = None
-) -> Floats:
+def advance_all(chains: Sequence[Chain], draws: int, thin: int, gain: float, done: Callable[[int], object]) -> Floats:
     """Advance the chains on all cores, in blocks whose length does not change the result."""
     target = chains[0].target
     block = max(1, _BLOCK_WORK // (thin * (target.table.shape[1] + 100 * len(target.cell))))
@@ -72,8 +70,7 @@ def advance_all(
     for first in range(0, draws, block):
         count = min(block, draws - first)
         parts.append(parallel_map(partial(Chain.advance, draws=count, thin=thin, gain=gain), chains))
-        if done:
-            done(count * thin)
+        done(count * thin)
     return np.concatenate(parts, axis=1)
 
 

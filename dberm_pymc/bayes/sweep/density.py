@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dberm_pymc.bayes.sweep.target import CONDITION, LOWER, SUBJECT, UPPER, State, Target
+from dberm_pymc.bayes.sweep.target import CONDITION, CURVE, LOWER, POWER, SUBJECT, UPPER, State, Target
 from dberm_pymc.likelihood import kernel
 from dberm_pymc.likelihood.compiling import compiled, inlined
 from dberm_pymc.likelihood.lanes import WIDTH, exp, load, store
@@ -41,7 +41,7 @@ def sd_log_prior(target: Target, p: int, sd: float) -> float:
     """The prior density of one SD, per unit of its logarithm."""
     if not target.sd_bounds[LOWER, p] <= sd <= target.sd_bounds[UPPER, p]:
         return -np.inf
-    return (target.sd_shape[p, 0] + 1) * np.log(sd) - target.sd_shape[p, 1] * sd * sd
+    return (target.sd_shape[p, POWER] + 1) * np.log(sd) - target.sd_shape[p, CURVE] * sd * sd
 
 
 @inlined

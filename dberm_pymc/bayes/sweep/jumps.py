@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dberm_pymc.bayes.sweep.density import allowed, residual, session_log_likelihood
-from dberm_pymc.bayes.sweep.target import State, Target
+from dberm_pymc.bayes.sweep.target import INVERSE_SDS, MEANS, State, Target
 from dberm_pymc.likelihood.compiling import inlined, inner
 from dberm_pymc.likelihood.lanes import WIDTH, Lanes, load, splat, store, sum_of, where
 from dberm_pymc.parameters import COUNT, Floats
@@ -49,9 +49,9 @@ def _times(matrices: Floats, index: int, vector: Floats) -> Lanes:
 def _log_ratio(
     mixtures: Mixtures, s: int, x: Floats, group: Floats, heights: Floats, theta: Floats, size: float
 ) -> float:
-    """log (group density / proposal density) at `x[s]`. `group` holds the means, and the SDs' inverses."""
+    """log (group density / proposal density) at `x[s]`."""
     values = load(x, s * WIDTH)
-    scores = (values - load(group, 0)) * load(group, WIDTH)
+    scores = (values - load(group, MEANS * WIDTH)) * load(group, INVERSE_SDS * WIDTH)
     density = 1e-300
     for k in range(COMPONENTS):
         index = s * COMPONENTS + k
@@ -75,7 +75,7 @@ def _draw(target: Target, state: State, mixtures: Mixtures, s: int, rng: np.rand
     for p in range(COUNT):
         state.theta[p] = stretch * rng.standard_normal() if target.free[p] else 0.0
     drawn = load(mixtures.centre, index * WIDTH) + _times(mixtures.colour, index, state.theta)
-    restored = load(state.group, 0) + drawn / load(state.group, WIDTH)
+    restored = load(state.group, MEANS * WIDTH) + drawn / load(state.group, INVERSE_SDS * WIDTH)
     store(state.trial, s * WIDTH, where(load(mixtures.standardised, index * WIDTH) > 0.0, restored, drawn))
 
 
@@ -87,9 +87,9 @@ def jump(target: Target, state: State, mixtures: Mixtures, s: int, rng: np.rando
         heights[k] = mixtures.log_height[s, k]
     for p in range(COUNT):
         if target.free[p]:
-            state.group[0, p] = state.x[s, p] - residual(target, state, s, p)
-            state.group[1, p] = 1 / state.sd[p, target.stratum[s]]
-            log_inverse = np.log(state.group[1, p])
+            state.group[MEANS, p] = state.x[s, p] - residual(target, state, s, p)
+            state.group[INVERSE_SDS, p] = 1 / state.sd[p, target.stratum[s]]
+            log_inverse = np.log(state.group[INVERSE_SDS, p])
             for k in range(COMPONENTS):
                 heights[k] += mixtures.standardised[s, k, p] * log_inverse
     now = _log_ratio(mixtures, s, state.x, state.group, heights, state.theta, size)

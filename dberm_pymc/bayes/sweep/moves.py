@@ -33,6 +33,9 @@ from dberm_pymc.parameters import COUNT, C, Floats, Ints
 
 OWN, EFFECT, COLUMN, SCALE, STRETCH = range(5)
 NONE = -1
+# Further kinds of row, which run `regress`, `jump` and `swap`.
+REGRESS, JUMP, SWAP = -1, -2, -3
+TALLIES = USES, EVALUATIONS, SQUARES = range(3)
 
 
 class Move(NamedTuple):
@@ -61,14 +64,14 @@ class Schedule(NamedTuple):
     chance: Floats
     passes: Ints  # one number: how often a sweep goes through the moves
     mixtures: Mixtures
-    tally: Floats  # (move, 3): uses, likelihood evaluations and squared steps
+    tally: Floats  # for each move, its uses, likelihood evaluations and squared steps
 
 
 @inlined
 def pull(target: Target, s: int, p: int, x: float) -> float:
     """The function of a log value in which its shear is linear. For c, it is the log of the time left to decay."""
     value = np.exp(x)
-    return np.log((max(target.last_start[s] - value, 0.0) if p == C else value) + target.knee[s, p])
+    return np.log((max(target.last_start[s] - value, 0.0) if p == C else value) + target.knee[p])
 
 
 @inlined

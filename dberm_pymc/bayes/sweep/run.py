@@ -7,6 +7,12 @@ from dberm_pymc.bayes.sweep.jumps import jump
 from dberm_pymc.bayes.sweep.moves import (
     COLUMN,
     EFFECT,
+    EVALUATIONS,
+    JUMP,
+    REGRESS,
+    SQUARES,
+    SWAP,
+    USES,
     Move,
     Schedule,
     accept,
@@ -21,10 +27,6 @@ from dberm_pymc.bayes.sweep.swaps import swap
 from dberm_pymc.bayes.sweep.target import State, Target
 from dberm_pymc.likelihood.compiling import compiled, inlined
 from dberm_pymc.parameters import COUNT, Floats, Ints
-
-# Rows of the schedule with these kinds run `regress`, `jump` and `swap`.
-REGRESS, JUMP, SWAP = -1, -2, -3
-USES, EVALUATIONS, SQUARES = range(3)
 
 _MAX_SHRINKS = 30
 _FIRST_TRY_RATE = 0.5
@@ -60,7 +62,6 @@ def _slice(target: Target, state: State, schedule: Schedule, row: int, gain: flo
     lead = aim(target, state, schedule, move)
     left, right = _bracket(target, state, schedule, move, schedule.width[row], rng)
     level, attempt = np.log1p(-rng.random()), 0
-    schedule.tally[row, USES] += 1
     while attempt < (1 if move.redraw else _MAX_SHRINKS):
         t = left + (right - left) * rng.random()
         change = propose(target, state, schedule, move, t, lead)
@@ -77,37 +78,43 @@ def _slice(target: Target, state: State, schedule: Schedule, row: int, gain: flo
         schedule.width[row] = min(schedule.width[row] * factor, _MAX_WIDTH)
 
 
+@inlined
+def _record(state: State, out: Floats, draw: int) -> None:
+    sessions, cells = len(state.x), state.mu.shape[1]
+    before = sessions + cells + state.sd.shape[1]
+    for p in range(COUNT):
+        for s in range(sessions):
+            out[draw, p, s] = state.x[s, p]
+        for cell in range(cells):
+            out[draw, p, sessions + cell] = state.mu[p, cell]
+        for k in range(state.sd.shape[1]):
+            out[draw, p, sessions + cells + k] = state.sd[p, k]
+        for unit in range(out.shape[2] - before):
+            out[draw, p, before + unit] = state.effect[p, unit]
+
+
 @compiled
 def sweep(
     target: Target, state: State, schedule: Schedule, rng: np.random.Generator, gain: float, thin: int, out: Floats
 ) -> None:
     """Run `thin` sweeps for each row of `out`, and write x, mu, sd and any effects there by parameter."""
-    sessions, cells = len(state.x), state.mu.shape[1]
-    before = sessions + cells + state.sd.shape[1]
     for draw in range(len(out)):
         for _ in range(thin * schedule.passes[0]):
             for row in range(len(schedule.moves)):
                 if schedule.chance[row] < 1 and rng.random() >= schedule.chance[row]:
                     continue
-                if schedule.moves[row, 0] == REGRESS:
-                    regress(target, state, schedule.moves[row, 1], rng)
-                elif schedule.moves[row, 0] == JUMP:
-                    schedule.tally[row, USES] += 1
-                    schedule.tally[row, EVALUATIONS] += jump(target, state, schedule.mixtures, row, rng)
-                elif schedule.moves[row, 0] == SWAP:
-                    schedule.tally[row, USES] += 1
-                    swap(target, state, schedule, _move(schedule.moves, row), rng)
+                move = _move(schedule.moves, row)
+                schedule.tally[row, USES] += 1
+                if move.kind == REGRESS:
+                    regress(target, state, move.p, rng)
+                elif move.kind == JUMP:
+                    session = schedule.members[move.first]
+                    schedule.tally[row, EVALUATIONS] += jump(target, state, schedule.mixtures, session, rng)
+                elif move.kind == SWAP:
+                    swap(target, state, schedule, move, rng)
                 else:
                     _slice(target, state, schedule, row, gain, rng)
-        for p in range(COUNT):
-            for s in range(sessions):
-                out[draw, p, s] = state.x[s, p]
-            for cell in range(cells):
-                out[draw, p, sessions + cell] = state.mu[p, cell]
-            for k in range(state.sd.shape[1]):
-                out[draw, p, sessions + cells + k] = state.sd[p, k]
-            for unit in range(out.shape[2] - before):
-                out[draw, p, before + unit] = state.effect[p, unit]
+        _record(state, out, draw)
 
 
 @compiled

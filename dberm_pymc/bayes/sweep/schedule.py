@@ -5,9 +5,21 @@ from collections.abc import Iterator
 import numpy as np
 
 from dberm_pymc.bayes.sweep.jumps import empty_mixtures
-from dberm_pymc.bayes.sweep.moves import COLUMN, EFFECT, NONE, OWN, SCALE, STRETCH, Move, Schedule
-from dberm_pymc.bayes.sweep.run import JUMP, REGRESS, SWAP
-from dberm_pymc.bayes.sweep.target import LEVELS, Target, draw_sizes
+from dberm_pymc.bayes.sweep.moves import (
+    COLUMN,
+    EFFECT,
+    JUMP,
+    NONE,
+    OWN,
+    REGRESS,
+    SCALE,
+    STRETCH,
+    SWAP,
+    TALLIES,
+    Move,
+    Schedule,
+)
+from dberm_pymc.bayes.sweep.target import LEVELS, Target, sd_count
 from dberm_pymc.likelihood.lanes import WIDTH
 from dberm_pymc.parameters import BETA, COUNT, L0, Ints
 
@@ -34,18 +46,18 @@ def make_schedule(target: Target) -> Schedule:
         carries=np.array([[np.array_equal(one, other) for other in target.basis] for one in target.basis]),
         shear=np.zeros((size, COUNT, WIDTH)),
         sheared=np.zeros((size, COUNT), dtype=bool),
-        knee=np.full((COUNT, draw_sizes(target)[2]), 0.2),
+        knee=np.full((COUNT, sd_count(target)), 0.2),
         width=np.ones(len(moves)),
         chance=np.array([float(move.kind != JUMP) for move in moves]),
         passes=np.ones(1, dtype=np.int64),
         mixtures=empty_mixtures(size),
-        tally=np.zeros((len(moves), 3)),
+        tally=np.zeros((len(moves), len(TALLIES))),
     )
 
 
 def _entries(target: Target, p: int) -> Iterator[_Entry]:
     everyone, strata = np.arange(len(target.cell)), len(target.first_subject) - 1
-    levels = {strata + 2 + level: target.unit[level] for level in LEVELS.values() if target.has_level[level]}
+    levels = {sd_count(target) + level: target.unit[level] for level in LEVELS.values() if target.has_level[level]}
     regress = (REGRESS, 0, NONE, NONE, everyone[:0])
     for s in everyone:
         yield OWN, target.stratum[s], NONE, NONE, everyone[s : s + 1]

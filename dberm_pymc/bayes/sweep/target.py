@@ -10,12 +10,16 @@ import numpy as np
 
 from dberm_pymc.bayes.problem import Problem
 from dberm_pymc.likelihood.lanes import WIDTH
-from dberm_pymc.parameters import COUNT, NAMES, PARAMETERS, C, Floats, Ints
+from dberm_pymc.parameters import COUNT, DELTA, L0, NAMES, PARAMETERS, C, Floats, Ints
 
 # In `State.sd` the residual SDs come first, and these count from the end; in `Target.unit`, likewise.
 SUBJECT, CONDITION = -2, -1
 LEVELS = {"subject": SUBJECT, "condition": CONDITION}
 LOWER, UPPER = range(2)
+# An SD's prior is sd^POWER exp(-CURVE sd^2).
+POWER, CURVE = range(2)
+# The rows of `State.group`.
+MEANS, INVERSE_SDS = range(2)
 
 
 class Target(NamedTuple):
@@ -41,7 +45,7 @@ class Target(NamedTuple):
     prior_centre: Floats  # (parameter, column)
     prior_precision: Floats  # (parameter, column, column)
     sd_shape: Floats  # (parameter, 2)
-    knee: Floats  # (session, parameter): where a parameter's pull on the others turns from linear to logarithmic
+    knee: Floats  # where a parameter's pull on the others turns from linear to logarithmic
     last_start: Floats
 
 
@@ -60,7 +64,7 @@ class State(NamedTuple):
     theta: Floats
     carry: Floats
     cells: Floats
-    group: Floats  # (2, vector)
+    group: Floats  # (2, vector): the distribution that one session's values come from
     sums: Floats  # (condition, column + 2)
     normal: Floats  # (2 columns + 2, column + 1)
 
@@ -79,24 +83,23 @@ class Draws(NamedTuple):
         return cls(*np.split(draws, np.cumsum(draw_sizes(target)[:-1]), axis=-1))
 
 
+def sd_count(target: Target) -> int:
+    """The length of a row of `State.sd`."""
+    return len(target.first_subject) - 1 + len(LEVELS)
+
+
 def draw_sizes(target: Target) -> list[int]:
     """The length of each part of `Draws`. A design without random effects records none."""
     effects = int(target.unit.max() + 1) if target.has_level.any() else 0
-    return [len(target.cell), target.basis.shape[2], len(target.first_subject) + 1, effects]
+    return [len(target.cell), target.basis.shape[2], sd_count(target), effects]
 
 
 def make_target(problem: Problem) -> Target:
     """Lay out a problem for the sweep."""
-    design, sessions = problem.design, len(problem.intervals)
+    design = problem.design
     tables = [spans.table for spans in problem.intervals]
     free = np.zeros(WIDTH)
     free[problem.variant.indices] = 1
-    scale = [
-        0.0 if p.negligible[1] == 0 else 30 * np.exp(p.log_negligible(problem.everyone.longest))
-        for p in PARAMETERS.values()
-    ]
-    knee = np.tile(scale, (sessions, 1))
-    knee[:, C] = 0.05 * problem.everyone.longest
     return Target(
         table=np.ascontiguousarray(np.hstack(tables)),
         offset=np.cumsum([0] + [table.shape[1] for table in tables]),
@@ -106,11 +109,18 @@ def make_target(problem: Problem) -> Target:
         cell=design.modelled(design.cell),
         stratum=design.strata,
         has_level=np.array([level in design.random_effects for level in LEVELS]),
-        knee=knee,
+        knee=_knees(problem.everyone.longest),
         last_start=np.array([spans.start.max(initial=0.0) for spans in problem.intervals]),
         **_nesting(problem),
         **_by_parameter(problem),
     )
+
+
+def _knees(session_length: float) -> Floats:
+    """Well above the level at which a rate cannot be told from zero; delta and L0 pull by their logarithms alone."""
+    knees = 30 * np.exp([parameter.log_negligible(session_length) for parameter in PARAMETERS.values()])
+    knees[[DELTA, L0, C]] = 0.0, 0.0, 0.05 * session_length
+    return knees
 
 
 def _nesting(problem: Problem) -> dict[str, Any]:
@@ -147,10 +157,8 @@ def _by_parameter(problem: Problem) -> dict[str, Any]:
         arrays["bounds"][LOWER, :, p], arrays["bounds"][UPPER, :, p] = prior.bounds[0], problem.upper_bounds(name)
         arrays["mu_bounds"][:, p], arrays["sd_bounds"][:, p] = prior.mu_bounds, prior.sigma_bounds
         along, arrays["rank"][p] = directions[name], rank
-        arrays["basis"][p, : len(along)], arrays["lift"][p, : len(along), :rank] = (
-            along,
-            along @ np.linalg.pinv(basis).T,
-        )
+        arrays["basis"][p, : len(along)] = along
+        arrays["lift"][p, : len(along), :rank] = along @ np.linalg.pinv(basis).T
         arrays["prior_centre"][p, :rank], arrays["prior_precision"][p, :rank, :rank] = prior.on_basis(basis)
         arrays["sd_shape"][p] = prior.sigma_shape
     return arrays
@@ -169,7 +177,7 @@ def _directions(problem: Problem, name: str) -> Floats:
 def sd_slots(problem: Problem) -> list[int]:
     """The places in `State.sd` that the model uses: the residual SDs, then those of its random effects."""
     strata = int(problem.design.strata.max()) + 1
-    return [*range(strata), *(strata + 2 + LEVELS[level] for level in problem.design.random_effects)]
+    return [*range(strata), *(strata + len(LEVELS) + LEVELS[level] for level in problem.design.random_effects)]
 
 
 def empty_state(target: Target) -> State:
@@ -180,7 +188,7 @@ def empty_state(target: Target) -> State:
         log_likelihood=np.zeros(sessions),
         coef=np.zeros((COUNT, columns)),
         mu=np.zeros((COUNT, cells)),
-        sd=np.zeros((COUNT, draw_sizes(target)[2])),
+        sd=np.zeros((COUNT, sd_count(target))),
         effect=np.zeros((COUNT, target.unit.max() + 1)),
         trial=np.zeros((sessions, WIDTH)),
         trial_log_likelihood=np.zeros(sessions),

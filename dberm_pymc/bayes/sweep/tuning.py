@@ -3,10 +3,22 @@
 import numpy as np
 
 from dberm_pymc.bayes.sweep.mixtures import fit_mixture
-from dberm_pymc.bayes.sweep.moves import COLUMN, EFFECT, OWN, SCALE, Move, Schedule
-from dberm_pymc.bayes.sweep.run import EVALUATIONS, JUMP, REGRESS, SQUARES, USES, pulls
+from dberm_pymc.bayes.sweep.moves import (
+    COLUMN,
+    EFFECT,
+    EVALUATIONS,
+    JUMP,
+    OWN,
+    REGRESS,
+    SCALE,
+    SQUARES,
+    USES,
+    Move,
+    Schedule,
+)
+from dberm_pymc.bayes.sweep.run import pulls
 from dberm_pymc.bayes.sweep.target import Draws, Target
-from dberm_pymc.parameters import ALPHA, B0, BETA, DELTA, GAMMA, L0, OMEGA, W0, C, Floats
+from dberm_pymc.parameters import ALPHA, B0, BETA, DELTA, GAMMA, L0, OMEGA, W0, C, Floats, Ints
 
 # A parameter shears those after it, so the ones that the data pin down best come last.
 _ORDER = (C, GAMMA, ALPHA, OMEGA, BETA, DELTA, L0, W0, B0)
@@ -61,10 +73,15 @@ def slowness(draws: Floats) -> Floats:
     return worst / (1 - 0.8 * np.minimum(worst / size, 1))
 
 
+def _first_members(schedule: Schedule) -> Ints:
+    """Each move's first session; any session for a move that has none."""
+    return schedule.members[np.minimum(Move(*schedule.moves.T).first, len(schedule.members) - 1)]
+
+
 def worth(target: Target, schedule: Schedule, draws: Draws, tally: Floats) -> Floats:
     """From 0.1 to 1: less for a move whose steps are small beside the spread of what it moves."""
     move = Move(*schedule.moves.T)
-    session = schedule.members[np.minimum(move.first, len(schedule.members) - 1)]
+    session = _first_members(schedule)
     own = draws.x.var(axis=0)[move.p, session]
     spread = np.select(
         [move.kind == EFFECT, move.kind == COLUMN, move.kind >= SCALE],
@@ -90,9 +107,10 @@ def need(target: Target, schedule: Schedule, slow: Draws) -> Floats:
     own = np.maximum(slow.x, above)
     result = np.full(len(schedule.moves), own.max())
     for row in np.flatnonzero(move.kind > OWN):
-        result[row] = above[schedule.moves[row, 1], schedule.members[slice(*schedule.moves[row, 5:7])]].max()
+        one = Move(*schedule.moves[row])
+        result[row] = above[one.p, schedule.members[one.first : one.last]].max()
     single = move.kind == OWN
-    result[single] = own[move.p, schedule.members[np.minimum(move.first, len(schedule.members) - 1)]][single]
+    result[single] = own[move.p, _first_members(schedule)][single]
     result[move.kind == JUMP] = slow.x.max(axis=0)
     result[move.kind == REGRESS] = above.max(axis=1)[move.p][move.kind == REGRESS]
     return result

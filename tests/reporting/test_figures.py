@@ -1,0 +1,12 @@
+import re
+
+import dberm_pymc as dberm
+from dberm_pymc.reporting.figures import draw_all
+
+
+def test_each_kind_has_a_png_for_every_page_and_one_pdf_of_them_all(tmp_path):
+    data = dberm.simulate({"b0": 0.05}, sigma=0.3, subjects=16, session_length=300, seed=1)
+    shown = draw_all(dberm.fit(data, "poisson", seed=1), tmp_path)
+    assert (shown["irts"].pages, shown["ranks"].pages, "forest" in shown) == (2, 1, False)
+    assert sorted(path.name for path in tmp_path.glob("*irts*")) == ["irts.pdf", "irts.png", "irts_2.png"]
+    assert len(re.findall(rb"/Type /Page\b", (tmp_path / "irts.pdf").read_bytes())) == 2

@@ -1,5 +1,6 @@
 """The cohorts that several benchmarks share."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import dberm_pymc as dberm
@@ -15,6 +16,18 @@ def rats(data: Path, days=(1,)):
 
 def reference_cohort(data: Path, kind: str, suffix: str = ""):
     return rats(data) if kind == "rats" else dberm.read(data / f"cohorts/{kind}{suffix}.csv")
+
+
+def tenfold(seed):
+    """Ten strain-like cohorts; all their subjects as one; and the first's for ten times as long, with slower decay."""
+    many = dberm.simulate("strain", subjects=60, resolution=0.01, seed=seed)
+    tenths = [dberm.Data(many.sessions[first::10]) for first in range(10)]
+    truth = dberm.true_values(many)
+    truth[["gamma", "alpha", "beta"]] /= 10
+    animals = {session.subject: truth.loc[session.subject].to_dict() for session in tenths[0].sessions}
+    longer = dberm.simulate(animals, session_length=10 * many.longest, resolution=0.01, seed=seed)
+    pairs = zip(tenths[0].sessions, longer.sessions, strict=True)
+    return tenths, many, dberm.Data(tuple(replace(old, times=new.times, length=new.length) for old, new in pairs))
 
 
 def warm_caches():

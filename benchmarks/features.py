@@ -13,13 +13,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from cohorts import VARIANTS, reference_cohort, warm_caches
+from cohorts import VARIANTS, reference_cohort, tenfold, warm_caches
 
 import dberm_pymc as dberm
 from dberm_pymc.bayes.convergence import diagnose, reported
 from dberm_pymc.reporting.figures import draw_all
 from dberm_pymc.reporting.page import render
-from dberm_pymc.simulation import paper_study
 
 DBERM = [sys.executable, "-c", "from dberm_pymc.cli import main; main()"]
 
@@ -42,27 +41,14 @@ def peak_gb():
     return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1e6
 
 
-def scaled(size):
-    """A strain-like cohort. Ten times the responses come from ten times the session, with decay as much slower."""
-    medians, sigmas = paper_study("strain")
-    longer = 10 if size == "10 x responses" else 1
-    slower = {
-        g: {k: v / (longer if k in ("gamma", "alpha", "beta") else 1) for k, v in m.items()} for g, m in medians.items()
-    }
-    subjects = 60 if size == "10 x subjects" else 6
-    return dberm.simulate(
-        slower, sigma=sigmas, subjects=subjects, session_length=3900 * longer, resolution=0.01, seed=11
-    )
-
-
-def through_python(table, variant, folder):
+def through_python(table, folder):
     warm_caches()
     dberm.plots.ranks(small := dberm.fit(dberm.simulate("dose", subjects=3, seed=0), "berm", max_sweeps=1))
     dberm.check(small)
     clock = Clock()
     data = clock("read", dberm.read, table)
     selection = clock("select", dberm.select, data)
-    fit = clock("fit", dberm.fit, data, variant, seed=1, progress=False)
+    fit = clock("fit", dberm.fit, data, "c=0", seed=1, progress=False)
     fit.ml_fits.update(selection.fits)
     clock("of which diagnostics", diagnose, *reported(fit.problem, fit.posterior))
     checks = clock("checks", dberm.check, fit)
@@ -70,29 +56,56 @@ def through_python(table, variant, folder):
     clock("page", render, fit, checks, figures)
     clock("save", fit.save, folder / "fit.nc")
     clock("load", dberm.load, folder / "fit.nc")
-    total = sum(clock.values()) - clock["of which diagnostics"]
-    clock("LOO", dberm.compare, [fit])
-    return {
-        "responses": data.responses,
-        "sweeps": fit.record.sweeps,
-        **clock,
-        "all but LOO": total,
-        "peak GB": peak_gb(),
+    clock("compare", dberm.compare, [fit])
+    return {"responses": data.responses, "sweeps": fit.record.sweeps, **clock, "Python's peak GB": peak_gb()}
+
+
+def through_commands(table, folder):
+    lines = {
+        "--help": "--help",
+        "inspect": f"inspect {table}",
+        "convert": f"convert {table} --out {folder}/tidy.csv",
+        "select": f"select {table} --out {folder}/selected",
+        "fit": f"fit {table} --out {folder}/fitted --seed 1",
+        "report": f"report {folder}/fitted/fit.nc",
+        "compare": f"compare {folder}/fitted/fit.nc",
     }
+    clock = Clock()
+    peaks = [clock(f"dberm {name}", command, line) for name, line in lines.items()]
+    return clock | {"commands' peak GB": max(peaks)}
 
 
-def stages(args, folder):
-    times = in_new_process(through_python, args.data / "cohorts/strain.csv", "c=0", folder)
-    print(pd.Series(times).round(2).to_string())
+def command(line, **environment):
+    """Run a command to its end, and return its peak memory in GB."""
+    process = subprocess.Popen([*DBERM, *line.split()], stdout=subprocess.DEVNULL, env=os.environ | environment)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"dberm {line} failed.")
+    return usage.ru_maxrss / 1e6
 
 
 def sizes(args, folder):
-    tables = {}
-    for size in ("new cohort", "10 x subjects", "10 x responses"):
-        scaled(size).to_frame().to_csv(folder / f"{size}.csv", index=False)
-        tables[size] = folder / f"{size}.csv", "c=0"
-    columns = {name: in_new_process(through_python, *job, folder) for name, job in tables.items()}
-    print(pd.DataFrame(columns).round(2).to_string())
+    tenths, many, long = tenfold(args.seed)
+    columns = {}
+    for name, data in {"paper's size": tenths[0], "10 x subjects": many, "10 x responses": long}.items():
+        data.to_frame().to_csv(table := folder / "cohort.csv", index=False)
+        columns[name] = in_new_process(through_python, table, folder) | through_commands(table, folder)
+    table = pd.DataFrame(columns)
+    print(table.join(table.iloc[:, 1:].div(table.iloc[:, 0], axis=0).add_suffix(", ratio")).round(2).to_string())
+    warm_caches()
+    clock = Clock()
+    for number, data in enumerate(tenths):
+        clock(number, dberm.fit, data, "c=0", seed=1, progress=False)
+    print("fit, for each tenth of the subjects:", np.round(list(clock.values()), 1))
+
+
+def starting(args, folder):
+    """The whole command with an empty cache, and then three times with a warm one."""
+    clock = Clock()
+    for seed, name in enumerate(["first run", "warm 1", "warm 2", "warm 3"]):
+        line = f"fit {args.data}/cohorts/strain_10ms.csv --out {folder}/fitted --seed {seed}"
+        clock(name, command, line, NUMBA_CACHE_DIR=str(folder / "cache"))
+    print(pd.Series(clock).round(1).to_string())
 
 
 def sampling(args, _):
@@ -113,41 +126,6 @@ def sampling(args, _):
             clock(name := f"ns an IRT at {tick} s", list, (totals(*job, tick) for job in jobs))
             clock[name] *= 1e9 / 3000 / data.responses
         print(kind, {name: round(value, 2) for name, value in clock.items()})
-
-
-def compare_saved(paths):
-    clock = Clock()
-    clock("seconds", dberm.compare, [dberm.load(path) for path in paths])
-    return clock | {"peak GB": peak_gb()}
-
-
-def comparing(args, folder):
-    data, variants = (
-        reference_cohort(args.data, "strain"),
-        ["c=0", "c=0,omega=0", "c=0,gamma=0", "c=0,gamma=alpha=beta"],
-    )
-    for number, variant in enumerate(variants):
-        dberm.fit(data, variant, seed=1, progress=False).save(folder / f"{number}.nc")
-    print("compare of four fits of strain.csv:", in_new_process(compare_saved, sorted(folder.glob("?.nc"))))
-
-
-def commands(args, folder):
-    table, clock = args.data / "cohorts/strain_10ms.csv", Clock()
-    lines = {
-        "--help": "--help",
-        "inspect": f"inspect {table}",
-        "convert": f"convert {table} --out {folder}/tidy.csv",
-        "simulate": f"simulate --out {folder}/simulated.csv",
-        "select": f"select {table} --out {folder}/selected",
-        "fit": f"fit {table} --out {folder}/fitted --seed 1",
-        "report": f"report {folder}/fitted/fit.nc",
-        "compare": f"compare {folder}/fitted/fit.nc",
-    }
-    empty = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")}
-    clock("fit, first run", subprocess.run, [*DBERM, *lines["fit"].split()], check=True, capture_output=True, env=empty)
-    for name, line in lines.items():
-        clock(name, subprocess.run, [*DBERM, *line.split()], check=True, capture_output=True, env=empty)
-    print(pd.Series(clock).round(1).to_string())
 
 
 def reading(args, folder):
@@ -173,10 +151,11 @@ def reading(args, folder):
 
 
 def main():
-    parts = {part.__name__: part for part in (reading, sampling, commands, comparing, stages, sizes)}
+    parts = {part.__name__: part for part in (reading, sampling, starting, sizes)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of reference data")
     parser.add_argument("parts", nargs="*", choices=parts)
+    parser.add_argument("--seed", type=int, default=21, help="of the cohorts in sizes")
     args = parser.parse_args()
     for name in args.parts or parts:
         with tempfile.TemporaryDirectory() as folder:

@@ -3,6 +3,8 @@
 import gc
 import os
 import sys
+from _thread import interrupt_main
+from threading import Timer
 
 import typer
 
@@ -28,6 +30,7 @@ def main() -> None:
     """Run a command. Bad input and a failing disk end in a message, not a traceback."""
     # Imports and figures make millions of objects that last, and the collector would walk them again and again.
     gc.set_threshold(100_000)
+    sys.unraisablehook = _repeat_interrupt
     os.environ["MPLBACKEND"] = "agg"
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
@@ -36,6 +39,14 @@ def main() -> None:
         _fail(str(error))
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
+
+
+def _repeat_interrupt(lost: "sys.UnraisableHookArgs") -> None:
+    """Python prints and then ignores a Ctrl-C that lands in a finaliser, and figures have many."""
+    if isinstance(lost.exc_value, KeyboardInterrupt):
+        Timer(0.05, interrupt_main).start()
+    else:
+        sys.__unraisablehook__(lost)
 
 
 def _fail(message: str) -> None:

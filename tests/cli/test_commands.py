@@ -2,6 +2,7 @@ import re
 import shlex
 import subprocess
 import sys
+import time
 from html import unescape
 from pathlib import Path
 
@@ -19,6 +20,7 @@ LABELS = {"control": "=1+1", "treated": "<b>$x_ [/i] $"}
 @pytest.fixture
 def run(monkeypatch, capsys, tmp_path):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "unraisablehook", sys.unraisablehook)  # `main` replaces it.
     data = cohort(seed=1, subjects=3, length=900.0)
     write_csv(with_sessions(data, lambda _, s: {"columns": {"group": LABELS[s.group]}}).to_frame(), "rats.csv")
 
@@ -97,6 +99,20 @@ def test_earlier_results_are_moved_aside_and_inputs_are_not(run):
     ]
     pd.read_csv("rats.csv")[["subject", "group"]].drop_duplicates().to_csv("subjects.csv", index=False)
     assert run("select rats.csv --subjects subjects.csv --out .")[0] == 2
+
+
+def test_ctrl_c_in_a_finaliser_still_stops_the_command(run, monkeypatch):
+    class Interrupted:
+        def __del__(self):
+            raise KeyboardInterrupt
+
+    def slowly(*_, **__):
+        Interrupted()
+        for _ in range(500):
+            time.sleep(0.01)
+
+    monkeypatch.setattr("dberm_pymc.readers.inspection.inspect", slowly)
+    assert run("inspect rats.csv") == (130, "")
 
 
 def test_simulate_convert_and_inspect(run):

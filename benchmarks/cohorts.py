@@ -19,9 +19,13 @@ def reference_cohort(data: Path, kind: str, suffix: str = ""):
 
 
 def tenfold(seed):
-    """Ten strain-like cohorts; all their subjects as one; and the first's for ten times as long, with slower decay."""
+    """Ten strain-like cohorts; their subjects as one; and the first's for ten times as long, with slower decay.
+
+    The first is the one whose number of responses is nearest the mean.
+    """
     many = dberm.simulate("strain", subjects=60, resolution=0.01, seed=seed)
     tenths = [dberm.Data(many.sessions[first::10]) for first in range(10)]
+    tenths.sort(key=lambda data: abs(data.responses - many.responses / 10))
     truth = dberm.true_values(many)
     truth[["gamma", "alpha", "beta"]] /= 10
     animals = {session.subject: truth.loc[session.subject].to_dict() for session in tenths[0].sessions}

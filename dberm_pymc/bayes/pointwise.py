@@ -3,6 +3,7 @@
 Leaving out a session's shortest IRT lets delta grow to the second shortest. No draw of the full posterior lies
 there, so importance sampling cannot see it. For that interval, delta is therefore integrated out by quadrature:
 its entry is p(shortest | the session's other intervals and other parameters), for which the weights are valid.
+A shortest IRT that another equals needs none of this, as its twin keeps delta down.
 """
 
 from collections.abc import Iterator
@@ -39,7 +40,7 @@ def log_likelihood_blocks(problem: Problem, posterior: Posterior, integrate: boo
     for s, spans in enumerate(problem.own_intervals):
         draws = session_draws(problem, posterior, s)
         thetas, shortest, entry = draws.reshape(-1, draws.shape[-1]), -1, np.empty(0)
-        if integrate and "delta" in problem.variant.free and len(spans.irts):
+        if integrate and "delta" in problem.variant.free and np.sum(spans.irts == spans.delta_limit(0.0)) == 1:
             shortest = int(np.where(spans.censored, np.inf, spans.duration).argmin())
             entry = _without_delta(problem, spans, shortest, thetas, *_delta_prior(problem, posterior, s))
         size = max(_BLOCK // len(thetas), 1)

@@ -33,7 +33,7 @@ def _leave_out(block: Floats) -> Floats:
     mean = weights.mean(axis=(0, 1))
     elpd = lowest - np.log(mean)
     result = np.array([elpd, np.full(len(elpd), np.nan), lowest + np.log((1 / weights).mean(axis=(0, 1))) - elpd])
-    if (uneven := (mean < 1 / _EVEN) | (weights.min(axis=(0, 1)) < 1e-100)).any():
+    if (uneven := mean < 1 / _EVEN).any():
         with np.errstate(all="ignore"):
             result[:, uneven] = array_stats.loo(np.ascontiguousarray(block[..., uneven].transpose(2, 0, 1)))
     return result

@@ -71,8 +71,8 @@ def irts(ax: Axes, fit: Fitted, index: int) -> None:
     session, theta = fit.data.responding[index], fit.estimates[index]
     spans, times = Intervals.of(session), np.linspace(session.start, session.length, 200)
     shown = np.maximum(spans.irts, fit.resolution / 2)
-    size = 2.2 if len(shown) < 300 else 1.4
-    ax.plot(spans.start[~spans.censored] / 60, shown, ms=size, alpha=0.55, label="IRT", **_DOTS)
+    size, alpha = 2.2 if len(shown) < 300 else 1.4, 0.55 * min(1, 1500 / max(len(shown), 1)) ** 0.7
+    ax.plot(spans.start[~spans.censored] / 60, shown, ms=size, alpha=alpha, label="IRT", clip_on=False, **_DOTS)
     _, w, b = trajectories(theta, times).clip(1e-9)
     kinds = [(b, RED, "--", "between bouts"), (w, BLUE, "-", "within bouts")]
     for rates, colour, dashes, label in kinds if theta[L0] > 0 else kinds[:1]:
@@ -82,7 +82,7 @@ def irts(ax: Axes, fit: Fitted, index: int) -> None:
         ax.axvline(theta[C] / 60, color=GREEN, ls="-.", lw=0.9, label="c")
     if theta[OMEGA] > 0:
         ax.axhline(theta[DELTA] + 1 / theta[OMEGA], color=GREY, ls=":", label="asymptote")
-    limits = 0.5 * shown.min(initial=1.0), 3 * shown.max(initial=10.0)
+    limits = 0.5 * shown.min(initial=1.0), 3 * shown.max(initial=max(10.0, 1 / b[0]))
     ax.set(xlabel="Time (min)", ylabel="IRT (s)", xlim=_minutes(session), ylim=limits)
     log_axis(ax, "y")
 

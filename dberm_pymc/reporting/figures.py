@@ -60,7 +60,7 @@ CAPTIONS = {
     "traces": ("Traces", "The four chains of each log group median should overlap, without drifting."),
     "ranks": (
         "Ranks",
-        "The four lines should stay together. Black dots mark where they part, as in 1 panel in 100 by chance.",
+        "The four lines should stay together. Where p is below 0.01, black dots mark where they part.",
     ),
 }
 

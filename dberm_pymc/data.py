@@ -2,25 +2,23 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from dberm_pymc.conditions import Condition, parse_conditions, unknown_column
+from dberm_pymc.days import NUMBERS, number_sessions
 from dberm_pymc.errors import InputError, listing
 from dberm_pymc.parameters import Floats
+from dberm_pymc.ticks import DECIMALS, clock_tick
 
 MAX_RESPONSES = 20_000_000
 MAX_SESSIONS = 20_000
 MAX_SECONDS = 1e7
 ONE_GROUP = "all"
-
-# Stamps are compared to the nanosecond, which removes the noise of unit conversions.
-DECIMALS = 9
-_ENOUGH_IRTS = 200_000
-_TICKS = (60, 30, 10, 5, 2, 1, 0.6, 0.5, 0.25, 0.2, 0.1, 0.06, 0.05, 0.04, 0.025, 0.02, 0.01, 0.005, 0.002, 0.001)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,27 +107,6 @@ def first_bad_time(times: Floats, length: float) -> tuple[int, str] | None:
     )
 
 
-def clock_tick(irts: Floats) -> float:
-    """The coarsest usual tick of which every IRT is a multiple; 0 for a clock finer than a millisecond.
-
-    A few IRTs can be multiples of a coarse tick by chance, so a tick above 1 s needs 10 distinct ones.
-    """
-    distinct = pd.unique(irts[:: 1 + len(irts) // _ENOUGH_IRTS].round(DECIMALS))
-    for tick in _TICKS:
-        if (tick <= 1 or len(distinct) >= 10) and all(
-            np.abs(part - tick * np.rint(part / tick)).max(initial=0) < 2e-7 for part in (distinct[:50], distinct)
-        ):
-            return float(tick)
-    # Video frames and other ticks that no decimal expresses: the smallest step between IRTs divides them all.
-    steps = np.diff(np.unique(np.append(distinct, 0.0)))
-    steps = steps[steps > 2.5e-3]
-    frames = round(1 / steps.min()) if len(distinct) >= 30 and len(steps) else 0
-    for rate in range(max(frames - 2, 2), frames + 3):
-        if np.abs(distinct - np.rint(distinct * rate) / rate).max() < min(1.1e-3, 0.05 / rate):
-            return 1 / rate
-    return 0.0
-
-
 @dataclass(frozen=True, eq=False)
 class Data:
     """The sessions of a study.
@@ -158,7 +135,10 @@ class Data:
             )
         lacking = [s.place for s in self.sessions if not s.columns.get("group")]
         if lacking and any("group" in s.columns for s in self.sessions):
-            raise InputError(f"{listing(lacking, 4)}: no group is given. Fill it in, or --exclude the subject.")
+            raise InputError(
+                f"{listing(lacking, 4)}: no group is given, though others have one. "
+                "Fill it in, give the groups in a --subjects table, or --exclude the subject."
+            )
 
     @property
     def responses(self) -> int:
@@ -185,6 +165,53 @@ class Data:
         """The clock's tick in seconds, read off the time stamps."""
         return clock_tick(np.concatenate([np.diff(session.times) for session in self.sessions]))
 
+    def values_of(self, column: str) -> list[str]:
+        """The different values that the sessions have in a column, blanks aside."""
+        values = (session.columns.get(column, "") for session in self.sessions)
+        return [value for value in dict.fromkeys(values) if value]
+
+    def where(self, *conditions: str | Mapping[str, Any], **kept: Any) -> "Data":
+        """The sessions that meet every condition. Days are counted afresh, as `read` would count them.
+
+        Examples
+        --------
+        >>> data.where(program="EXT", sex=["f", "m"])
+        >>> data.where("box!=3")
+        """
+        parsed = [condition for given in (*conditions, kept) for condition in parse_conditions(given)]
+        on_numbers = [condition for condition in parsed if any(map(condition.is_about, NUMBERS))]
+        data = self._meeting([condition for condition in parsed if condition not in on_numbers])
+        return data._renumbered(self)._meeting(on_numbers)
+
+    def _meeting(self, conditions: list[Condition]) -> "Data":
+        described = {session: {**session.key, **session.columns} for session in self.sessions}
+        sessions, notes = self.sessions, self.notes
+        for condition in conditions:
+            values = {session: condition.value_in(columns) for session, columns in described.items()}
+            if all(value is None for value in values.values()):
+                raise unknown_column(condition, self.descriptors().columns)
+            condition.check_values(value or "" for value in values.values())
+            staying = tuple(session for session in sessions if condition.keeps(values[session] or ""))
+            notes += (f"--where {condition} left out {len(sessions) - len(staying):,} of {len(sessions):,} sessions.",)
+            sessions = staying
+        if not conditions:
+            return self
+        reading = {**self.reading, "where": [*self.reading.get("where", []), *map(str, conditions)]}
+        return Data(sessions, reading, notes)
+
+    def _renumbered(self, whole: "Data") -> "Data":
+        """Count again those of ``day`` and ``ordinal`` that were counted for `whole`, and not given by the user."""
+        pairs = list(zip(whole.sessions, number_sessions(whole.sessions)[0], strict=True))
+        counted = [name for name in NUMBERS if all(s.columns.get(name) == old.get(name) for s, old in pairs)]
+        numbers, notes = number_sessions(self.sessions)
+        sessions = []
+        for session, new in zip(self.sessions, numbers, strict=True):
+            columns = {name: value for name, value in session.columns.items() if name not in counted}
+            columns |= {name: new[name] for name in counted if name in new}
+            sessions.append(replace(session, columns=columns))
+        notes = notes if "day" in counted else []
+        return Data(tuple(sessions), self.reading, tuple(dict.fromkeys([*self.notes, *notes])))
+
     def descriptors(self) -> pd.DataFrame:
         """One row a session: subject, session, group and every further column, as text."""
         table = pd.DataFrame([{**s.key, **s.columns} for s in self.sessions], dtype=str)
@@ -193,6 +220,8 @@ class Data:
     def summary(self) -> pd.DataFrame:
         """One row a session: responses, length, tick, first-response latency and the two shortest IRTs."""
         table = pd.DataFrame([_summarise(session) for session in self.sessions])
+        if len(self.values_of("program")) > 1:
+            table["program"] = self.descriptors()["program"]
         reinforced = any(len(session.reinforcers) for session in self.sessions)
         return table if reinforced else table.drop(columns=["reinforcers", "post_reinforcement_latency_s"])
 

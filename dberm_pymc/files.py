@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from dberm_pymc.arguments import as_path
+
 type PathLike = str | os.PathLike[str]
 
 # Leading apostrophes are matched too, so that `unescape` undoes `escape` for every label.
@@ -27,7 +29,7 @@ def unescape(label: str) -> str:
 @contextmanager
 def atomic(path: PathLike) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` only once it is written whole."""
-    target = Path(path)
+    target = as_path(path)
     target.parent.mkdir(parents=True, exist_ok=True)
     temporary = target.with_name(f".{os.getpid()}.{target.name}")
     try:

@@ -7,6 +7,7 @@ from math import inf, log
 import numpy as np
 from numpy.typing import NDArray
 
+from dberm_pymc.arguments import as_number
 from dberm_pymc.errors import InputError, listing
 
 type Floats = NDArray[np.float64]
@@ -77,6 +78,8 @@ ORDERED = ((OMEGA, B0), (B0, W0), (ALPHA, BETA))
 
 def check_names(names: Mapping[str, object]) -> None:
     """Refuse keys that are not parameters."""
+    if not isinstance(names, Mapping):
+        raise InputError(f"Give the parameters as a mapping by name, not as a {type(names).__name__}.")
     if unknown := [name for name in names if name not in PARAMETERS]:
         raise InputError(f"{listing(unknown)}: not a parameter. The parameters are {listing(NAMES)}.")
 
@@ -84,9 +87,7 @@ def check_names(names: Mapping[str, object]) -> None:
 def as_vector(params: Mapping[str, float]) -> Floats:
     """The nine values in the kernel's order; a name left out is 0."""
     check_names(params)
-    vector = np.array([params.get(name, 0.0) for name in NAMES], dtype=float)
-    if bad := [name for name, value in zip(NAMES, vector, strict=True) if not 0 <= value < inf]:
-        raise InputError(f"{listing(bad)} must be finite and not negative.")
+    vector = np.array([as_number(params.get(name, 0.0), name, least=0) for name in NAMES])
     if vector[B0] == 0 or (vector[L0] > 0 and vector[W0] == 0):
         raise InputError("b0 must be above 0, and so must w0 unless L0 is 0.")
     return vector

@@ -1,11 +1,13 @@
 """Draw sessions and cohorts from the model."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dberm_pymc.data import DECIMALS, MAX_SECONDS, Data, Session, check_size
+from dberm_pymc.arguments import as_number, as_text, as_whole, is_path
+from dberm_pymc.data import MAX_SECONDS, Data, Session, check_size
 from dberm_pymc.errors import InputError, listing
 from dberm_pymc.likelihood.compiling import compiled, inner
 from dberm_pymc.likelihood.kernel import curves, spread
@@ -24,6 +26,8 @@ from dberm_pymc.parameters import (
     as_vector,
     check_names,
 )
+from dberm_pymc.readers.populations import read_population
+from dberm_pymc.ticks import DECIMALS
 
 type Seed = int | np.random.Generator | np.random.SeedSequence | None
 type Values = Mapping[str, float]
@@ -134,12 +138,13 @@ def simulate(
     ----------
     params
         Values by parameter name (a name left out is 0); or such values, as medians, for each group; or
-        ``"strain"`` or ``"dose"`` for a cohort like one of the paper's.
+        ``"strain"`` or ``"dose"`` for a cohort like one of the paper's; or a table such as ``groups.csv``.
+        A value beside the groups holds for each that has none of its own.
     sigma
         The SD of the log parameters between subjects: one number, one for each parameter, or such values for
         each group. By default, subjects of your own groups do not differ.
     subjects, session_length
-        Subjects in each group (1), and seconds (3600). The paper's studies default to their own.
+        Subjects in each group (1, or 8 for a table), and seconds (3600). The paper's studies default to their own.
     resolution
         The tick of the clock that records the responses, in seconds.
     tied
@@ -150,11 +155,20 @@ def simulate(
     Data
         Each subject's generating values are in `true_values(data)`.
     """
-    count, length = STUDY_SIZES.get(params, (1, 3600.0)) if isinstance(params, str) else (1, 3600.0)
-    count, length = count if subjects is None else subjects, length if session_length is None else session_length
-    if not (count >= 1 and 0 < length <= MAX_SECONDS and 0 <= resolution < length):
-        raise InputError("Give at least one subject, a session length above 0, and a resolution from 0 up to it.")
-    longest_c = STUDY_SIZES[params][1] if isinstance(params, str) and params in STUDY_SIZES else np.inf
+    count, length, longest_c = 1, 3600.0, np.inf
+    if isinstance(params, str) and params in STUDY_SIZES:
+        count, length = STUDY_SIZES[params]
+        longest_c = length
+    elif is_path(params) or isinstance(params, pd.DataFrame):
+        params, implied = read_population(params)
+        count, sigma = 8, implied if sigma is None else sigma
+    count = count if subjects is None else as_whole(subjects, "subjects", least=1)
+    length = length if session_length is None else as_number(session_length, "session_length")
+    resolution = as_number(resolution, "resolution", least=0)
+    if not resolution < length <= MAX_SECONDS:
+        raise InputError(f"The session length must be above the resolution, and at most {MAX_SECONDS:g} s.")
+    if not isinstance(seed, np.random.Generator | np.random.SeedSequence | None):
+        seed = as_whole(seed, "seed")
     rng, sessions, truth, responses = np.random.default_rng(seed), [], {}, 0
     for group, (medians, sigmas) in population(params, sigma).items():
         for number in range(1, count + 1):
@@ -169,6 +183,8 @@ def simulate(
 
 def true_values(data: Data) -> pd.DataFrame:
     """The parameters that generated each subject of simulated data."""
+    if "simulated" not in getattr(data, "reading", {}):
+        raise InputError("Only the result of dberm.simulate has true values.")
     return pd.DataFrame.from_dict(dict(data.reading["simulated"]), orient="index", columns=list(NAMES))
 
 
@@ -179,17 +195,24 @@ def population(
     if isinstance(params, str):
         params, implied = paper_study(params)
         sigma = implied if sigma is None else sigma
-    groups = _by_group(params, ["all"])
-    sigmas = _by_group(sigma if isinstance(sigma, Mapping) else dict.fromkeys(NAMES, sigma or 0.0), list(groups))
+    groups = _by_group(params, None)
+    if not isinstance(sigma, Mapping):
+        sigma = dict.fromkeys(NAMES, 0.0 if sigma is None else sigma)
+    sigmas = _by_group(sigma, list(groups))
     result = {}
     for group, medians in groups.items():
-        spreads = sigmas.get(group, {})
-        check_names(spreads)
-        result[group] = as_vector(medians), np.array([spreads.get(name, 0.0) for name in NAMES], dtype=float)
+        check_names(sigmas[group])
+        spreads = [as_number(sigmas[group].get(name, 0.0), f"The sigma of {name}", least=0) for name in NAMES]
+        result[group] = as_vector(medians), np.array(spreads)
     return result
 
 
-def _by_group(values: Mapping[str, object], groups: Sequence[str]) -> dict[str, Values]:
-    nested: dict[str, Values] = {group: inner for group, inner in values.items() if isinstance(inner, Mapping)}
-    flat = {name: float(value) for name, value in values.items() if isinstance(value, int | float | np.number)}
-    return nested or dict.fromkeys(groups, flat)
+def _by_group(values: Mapping[str, Any], groups: Sequence[str] | None) -> dict[str, Values]:
+    """Each group's own values, over those that stand beside the groups."""
+    if not isinstance(values, Mapping):
+        raise InputError(f"Give values by parameter name, not a {type(values).__name__}.")
+    own = {as_text(group, "A group"): inner for group, inner in values.items() if isinstance(inner, Mapping)}
+    shared = {name: value for name, value in values.items() if not isinstance(value, Mapping)}
+    if groups and (unknown := [group for group in own if group not in groups]):
+        raise InputError(f"sigma has a group {listing(unknown)}, but the groups are {listing(groups)}.")
+    return {group: {**shared, **own.get(group, {})} for group in groups or own or ["all"]}

@@ -1,10 +1,13 @@
 import os
+import shlex
+import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import dberm_pymc as dberm
+from dberm_pymc import cli
 
 os.environ["MPLBACKEND"] = "agg"
 
@@ -34,3 +37,18 @@ def data():
 @pytest.fixture(scope="session")
 def fit(data):
     return dberm.fit(data, SIMPLE, seed=1)
+
+
+@pytest.fixture
+def command(monkeypatch, capsys, tmp_path):
+    """Run a command line in an empty folder, for its exit status and what it printed."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "unraisablehook", sys.unraisablehook)  # `main` replaces it.
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["dberm", *shlex.split(line)])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        return stop.value.code, "".join(capsys.readouterr())
+
+    return run

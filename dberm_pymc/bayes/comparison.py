@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
 
+from dberm_pymc.arguments import as_list, is_path
 from dberm_pymc.bayes.pointwise import LOO_DRAWS, log_likelihood_blocks, thinned
-from dberm_pymc.bayes.result import Fit
+from dberm_pymc.bayes.result import Fit, as_fit
 from dberm_pymc.errors import InputError
 from dberm_pymc.ml.selection import aicc
 from dberm_pymc.parameters import Floats
@@ -40,12 +41,14 @@ def _leave_out(block: Floats) -> Floats:
 
 
 def compare(fits: Sequence[Fit] | Mapping[str, Fit]) -> pd.DataFrame:
-    """Rank fits by leave-one-out predictive density, with the AICc of their variants beside it.
+    """Rank fits, or their files, by leave-one-out predictive density, with the AICc of their variants beside it.
 
     The unit left out is the interval, censored ones included. `elpd_diff` is each fit's distance below the best,
     with the standard error `diff_se`; `pareto_k_high` counts the intervals whose estimates are unreliable.
     """
-    named = list(fits.items()) if isinstance(fits, Mapping) else [(str(i + 1), fit) for i, fit in enumerate(fits)]
+    if not isinstance(fits, Mapping):
+        fits = {str(fit if is_path(fit) else number): fit for number, fit in enumerate(as_list(fits), 1)}
+    named = [(name, as_fit(fit)) for name, fit in fits.items()]
     _check_comparable(named)
     points = [pointwise_loo(fit) for _, fit in named]
     best = max((elpd for elpd, _, _ in points), key=np.sum)
@@ -61,7 +64,7 @@ def compare(fits: Sequence[Fit] | Mapping[str, Fit]) -> pd.DataFrame:
 
 
 def _check_comparable(named: Sequence[tuple[str, Fit]]) -> None:
-    if not named or not all(isinstance(fit, Fit) for _, fit in named):
+    if not named:
         raise InputError("compare takes a list of results of dberm.fit.")
     first_name, first = named[0]
     for name, fit in named:

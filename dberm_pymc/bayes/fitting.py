@@ -1,11 +1,12 @@
 """From data to a converged hierarchical fit."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from dberm_pymc.bayes.posing import Priors, pose_with
+from dberm_pymc.arguments import as_list, as_number, as_text, as_whole, is_path
+from dberm_pymc.bayes.posing import Priors, as_priors, pose_with
 from dberm_pymc.bayes.posterior import as_tree
 from dberm_pymc.bayes.problem import Problem
 from dberm_pymc.bayes.record import Record
@@ -15,6 +16,7 @@ from dberm_pymc.data import Data
 from dberm_pymc.design import Formula
 from dberm_pymc.errors import InputError
 from dberm_pymc.ml.selection import Selection, select
+from dberm_pymc.readers.reading import as_data
 from dberm_pymc.variants import Variant, parse_variant
 
 if TYPE_CHECKING:
@@ -47,8 +49,8 @@ def fit(
     resolution
         The clock's tick in seconds: read off the data by default, and 0 for the paper's own equations.
     priors
-        ``"flat"``, ``"weak"``, an earlier `Fit`, or a mapping from parameters (and ``"default"``) to those words
-        or to a `Prior`.
+        ``"flat"``, ``"weak"``, an earlier `Fit` or its file, a TOML file, or a mapping from parameters (and
+        ``"default"``) to those words or to a `Prior`.
     formula
         A linear model for the log parameters, such as ``"group * sex"``, or a mapping from parameters (and
         ``"default"``) to formulas. The default is ``"group"``.
@@ -61,11 +63,17 @@ def fit(
     max_sweeps
         Where to give up, in sweeps a chain. The fit then has ``converged == False`` and gives no verdicts.
     """
-    seed, sampler = _check_run(seed, sampler or ("sweep" if model is None else "nutpie"), model, max_sweeps)
-    named = [contrasts] if isinstance(contrasts, str) else list(contrasts)
-    options = {"resolution": resolution, "formula": formula, "reference": reference, "contrasts": named}
+    seed = secrets.randbelow(2**31) if seed is None else as_whole(seed, "The seed")
+    max_sweeps = as_whole(max_sweeps, "max_sweeps", least=1)
+    sampler = _checked_sampler(sampler, model)
+    data = as_data(data)
+    options = _plain_options(resolution, formula, reference, contrasts)
+    recorded_priors = str(priors) if is_path(priors) else None
+    priors = as_priors(priors)
+    if model is None:
+        check_options(data, variant, priors=priors, **options)
     if variant is None and model is None:
-        variant = select(data, resolution=resolution)
+        variant = select(data, resolution=options["resolution"])
     selection = variant if isinstance(variant, Selection) else None
     chosen = variant.best if isinstance(variant, Selection) else variant
     if model is None:
@@ -75,7 +83,7 @@ def fit(
         problem = _problem_in(model, data, chosen, priors != "flat" or any(options.values()) or resolution == 0)
     if selection and any(ml.data is not data or ml.resolution != problem.resolution for ml in selection.fits.values()):
         raise InputError("That selection was made on other data or at another resolution. Pass its .best instead.")
-    options |= {"priors": priors if isinstance(priors, str) else None, "max_sweeps": max_sweeps}
+    options |= {"priors": recorded_priors, "max_sweeps": max_sweeps}
     if sampler == "sweep":
         run = sample(problem, seed, max_sweeps=max_sweeps, progress=progress)
         idata, diagnostics = as_tree(problem, run.posterior), run.diagnostics
@@ -99,11 +107,32 @@ def _problem_in(model: "pm.Model", data: Data, variant: str | Variant | None, ha
     return problem
 
 
-def _check_run(seed: int | None, sampler: str, model: object, max_sweeps: int) -> tuple[int, str]:
+def check_options(
+    data: Data, variant: str | Variant | Selection | None, *, sampler: str | None = None, **options: Any
+) -> None:
+    """Refuse, before selection or sampling, the options that no variant could be fitted under."""
+    _checked_sampler(sampler, None)
+    if isinstance(variant, Selection):
+        variant = variant.best
+    widest = "berm" if any(session.open_ended for session in data.sessions) else "full"
+    pose_with(data, widest if variant is None else variant, **options)
+
+
+def _plain_options(resolution: Any, formula: Any, reference: Any, contrasts: Any) -> dict[str, Any]:
+    """The options as values that a saved fit can hold."""
+    return {
+        "resolution": None if resolution is None else as_number(resolution, "The resolution", least=0),
+        "formula": dict(formula) if isinstance(formula, Mapping) else formula,
+        "reference": None if reference is None else as_text(reference, "The reference"),
+        "contrasts": [] if contrasts is None else [as_text(text, "A contrast") for text in as_list(contrasts)],
+    }
+
+
+def _checked_sampler(sampler: str | None, model: object) -> str:
+    if sampler is None:
+        return "sweep" if model is None else "nutpie"
     if sampler not in ("sweep", "nutpie"):
         raise InputError(f"'{sampler}' is not a sampler. Give sweep or nutpie.")
     if sampler == "sweep" and model is not None:
         raise InputError("The sweep knows only build_model's own model. Leave out sampler=, and nutpie samples yours.")
-    if (seed is not None and seed < 0) or max_sweeps < 1:
-        raise InputError("The seed must be a whole number from 0 up, and max_sweeps at least 1.")
-    return secrets.randbelow(2**31) if seed is None else int(seed), sampler
+    return sampler

@@ -1,11 +1,12 @@
 """Priors on the group parameters: flat within Table A.1's bounds, weak, or the user's own."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from math import exp, inf, log
 
 import numpy as np
 
+from dberm_pymc.arguments import as_list, as_number
 from dberm_pymc.errors import InputError
 from dberm_pymc.parameters import PARAMETERS, SIGMA_BOUNDS, Floats, check_names
 
@@ -38,6 +39,12 @@ class Prior:
     sigma_bounds: Sequence[float] = SIGMA_BOUNDS
 
     def __post_init__(self) -> None:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if value is not None and field.name.endswith("bounds"):
+                object.__setattr__(self, field.name, tuple(as_number(end, field.name) for end in as_list(value)))
+            elif value is not None:
+                object.__setattr__(self, field.name, as_number(value, field.name))
         pairs = [pair for pair in (self.bounds, self.median_bounds, self.sigma_bounds) if pair is not None]
         numbers = [number for number in (self.median, self.spread, self.sigma_scale) if number is not None]
         if not all(len(p) == 2 and 0 < p[0] < p[1] < inf for p in pairs) or not all(0 < n < inf for n in numbers):

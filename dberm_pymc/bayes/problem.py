@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from dberm_pymc.arguments import as_list
 from dberm_pymc.bayes.priors import Choice, Hyperprior, resolve
 from dberm_pymc.data import Data, Session
 from dberm_pymc.design import Contrast, Design, Formula, build_design, contrasts
@@ -87,7 +88,7 @@ def pose(
     intervals, tick = prepare(everyone, parsed, resolution)
     design = build_design(everyone, parsed.free, formula, reference)
     resolved = resolve(priors, parsed.free, everyone.longest)
-    problem = Problem(data, parsed, tick, design, resolved, intervals, tuple(contrasts), earlier)
+    problem = Problem(data, parsed, tick, design, resolved, intervals, tuple(as_list(contrasts)), earlier)
     _ = problem.contrasts  # A contrast that cannot be estimated is refused before sampling.
     check_size(design, [basis for name, basis in problem.bases.items() if resolved[name].flat_sigma])
     if "delta" in resolved and np.any(problem.upper_bounds("delta") <= resolved["delta"].bounds[0]):

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from dberm_pymc.arguments import as_list, is_path
 from dberm_pymc.bayes import storage, tables
 from dberm_pymc.bayes.convergence import explain_failure, shortfall
 from dberm_pymc.bayes.pointwise import LOO_DRAWS, with_log_likelihood
@@ -16,6 +18,7 @@ from dberm_pymc.bayes.posterior import Posterior, individual_draws, session_draw
 from dberm_pymc.bayes.problem import Problem
 from dberm_pymc.bayes.record import Record
 from dberm_pymc.data import Data
+from dberm_pymc.errors import InputError
 from dberm_pymc.files import PathLike
 from dberm_pymc.ml.bouts import Fitted
 from dberm_pymc.ml.fitting import MLFit, fit_ml
@@ -111,8 +114,7 @@ class Fit(Fitted):
 
     def effects(self, contrasts: Sequence[str] = ()) -> pd.DataFrame:
         """Ratios and verdicts, as in ``effects.csv``, with any further `contrasts` such as ``"B / A"``."""
-        named = [contrasts] if isinstance(contrasts, str) else contrasts
-        return tables.effects(self.problem, self.posterior, self.diagnostics, self.converged, named)
+        return tables.effects(self.problem, self.posterior, self.diagnostics, self.converged, as_list(contrasts))
 
     def subjects(self) -> pd.DataFrame:
         """Each session's estimates with 95% intervals, as in ``subjects.csv``."""
@@ -154,3 +156,12 @@ class Fit(Fitted):
 def load(path: PathLike) -> Fit:
     """Restore a saved fit, without sampling and without running anything that the file holds."""
     return Fit(*storage.load(path))
+
+
+def as_fit(fit: Any) -> Fit:
+    """A fit, loaded if it is given as a path."""
+    if is_path(fit):
+        return load(fit)
+    if not isinstance(fit, Fit):
+        raise InputError(f"Expected the result of dberm.fit or a saved fit's file, not a {type(fit).__name__}.")
+    return fit

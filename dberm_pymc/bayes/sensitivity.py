@@ -9,7 +9,7 @@ from dberm_pymc.bayes import tables
 from dberm_pymc.bayes.convergence import shortfall
 from dberm_pymc.bayes.priors import resolve
 from dberm_pymc.bayes.problem import check_size
-from dberm_pymc.bayes.result import Fit
+from dberm_pymc.bayes.result import Fit, as_fit
 from dberm_pymc.bayes.sampling import sample
 from dberm_pymc.errors import InputError
 
@@ -21,6 +21,7 @@ def sensitivity(fit: Fit) -> pd.DataFrame:
 
     `shift` is the move of the log ratio from flat to weak, in half-widths of the flat interval.
     """
+    fit = as_fit(fit)
     if fit.record.extended:
         raise InputError("An extended model's priors are its own: refit it with others to compare them.")
     problem, found = fit.problem, {}

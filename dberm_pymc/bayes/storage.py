@@ -1,14 +1,16 @@
 """``fit.nc``: ArviZ's groups, the response times, and one JSON document for the rest. See docs/results.md."""
 
+import hashlib
 import json
 from dataclasses import asdict, fields
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from dberm_pymc.arguments import as_path
+from dberm_pymc.bayes.posterior import dimensions
 from dberm_pymc.bayes.priors import Hyperprior
 from dberm_pymc.bayes.problem import Problem
 from dberm_pymc.bayes.record import Record
@@ -21,7 +23,9 @@ from dberm_pymc.ml.fitting import MLFit
 from dberm_pymc.ml.selection import Selection
 from dberm_pymc.variants import parse_variant
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# From format 2 on, this and the SHA-256 of all before it end the file. HDF5 ignores what follows its own end.
+_SEAL = b"\ndberm sha256 "
 _ARRAYS = ("times", "reinforcers")
 
 
@@ -45,7 +49,11 @@ def save(contents: Contents, path: PathLike) -> None:
     # HDF5 reports a full disk from destructors and may crash, so the file is built in memory.
     image = tree.to_netcdf(engine="h5netcdf")
     with atomic(path) as temporary:
-        temporary.write_bytes(image)
+        temporary.write_bytes(bytes(image) + _seal(image))
+
+
+def _seal(image: bytes | memoryview) -> bytes:
+    return _SEAL + hashlib.sha256(image).hexdigest().encode()
 
 
 def _document(contents: Contents) -> dict[str, Any]:
@@ -72,17 +80,35 @@ def _document(contents: Contents) -> dict[str, Any]:
 
 def load(path: PathLike) -> Contents:
     """Read a fit."""
-    if not Path(path).is_file():
+    file = as_path(path)
+    if not file.is_file():
         raise InputError(f"{path}: there is no such file.")
+    content = file.read_bytes()
+    size = len(_seal(b""))
+    sealed = content[-size:].startswith(_SEAL)
+    damaged = InputError(f"{path} is not a fit that dberm saved, or it is damaged.")
+    if sealed and content[-size:] != _seal(content[:-size]):
+        raise damaged
     try:
-        with xr.open_datatree(path, engine="h5netcdf") as opened:
+        with xr.open_datatree(file, engine="h5netcdf") as opened:
             tree = opened.load()
         found = tree.attrs["dberm_format"]
         if found <= FORMAT_VERSION:
-            return _contents(tree, json.loads(tree.attrs["dberm"]))
+            contents = _contents(tree, json.loads(tree.attrs["dberm"]))
+            if sealed or (found == 1 and _consistent(contents)):
+                return contents
+            raise damaged
     except (OSError, KeyError, ValueError, TypeError, RuntimeError):
-        raise InputError(f"{path} is not a fit that dberm saved, or it is damaged.") from None
+        raise damaged from None
     raise InputError(f"{path} has format {found}, from a later release. Upgrade dberm_pymc to open it.")
+
+
+def _consistent(contents: Contents) -> bool:
+    """Format 1 has no checksum. But no sampled value is ever exactly 0, and the intervals are stored twice."""
+    problem, posterior = contents.problem, contents.idata["posterior"]
+    sampled = all(posterior[name].all() for name in dimensions(problem))
+    durations = np.concatenate([spans.duration for spans in problem.intervals])
+    return sampled and np.array_equal(contents.idata["observed_data"]["irt"], durations)
 
 
 def _contents(tree: xr.DataTree, document: dict[str, Any]) -> Contents:

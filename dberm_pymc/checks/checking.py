@@ -6,6 +6,8 @@ from html import escape
 import numpy as np
 import pandas as pd
 
+from dberm_pymc.arguments import as_whole
+from dberm_pymc.bayes.result import as_fit
 from dberm_pymc.checks.statistics import Statistics, bin_edges, measure
 from dberm_pymc.data import Session
 from dberm_pymc.errors import InputError
@@ -93,6 +95,8 @@ def check(fit: Fitted, *, simulations: int = 199, seed: int = 0) -> Checks:
     Each session, real or simulated on the same clock, is first refitted from the fit's estimates. Without that,
     real data would look better than simulated ones, for the estimates have been tuned to them.
     """
+    fit = fit if isinstance(fit, Fitted) else as_fit(fit)
+    simulations, seed = as_whole(simulations, "simulations"), as_whole(seed, "seed")
     if simulations < len(MEANINGS) / LEVEL:
         raise InputError(f"With fewer than {len(MEANINGS) / LEVEL:.0f} simulations, no check could find misfit.")
     jobs = zip(fit.data.responding, fit.estimates, np.random.default_rng(seed).spawn(len(fit.estimates)), strict=True)

@@ -9,6 +9,7 @@ from threading import Timer
 import typer
 
 from dberm_pymc.cli import analysis, files, planning
+from dberm_pymc.cli.terminal import SPELL_OUT
 from dberm_pymc.errors import InputError
 
 BAD_INPUT = 2
@@ -32,7 +33,8 @@ def main() -> None:
     gc.set_threshold(100_000)
     sys.unraisablehook = _repeat_interrupt
     os.environ["MPLBACKEND"] = "agg"
-    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors=SPELL_OUT)  # type: ignore[union-attr]
     try:
         app()
     except InputError as error:

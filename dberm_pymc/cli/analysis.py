@@ -1,25 +1,29 @@
 """``dberm fit``, ``select``, ``report`` and ``compare``."""
 
-import tomllib
-from dataclasses import replace
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import dberm_pymc as dberm
-from dberm_pymc.cli import flags, folder
+from dberm_pymc.cli import flags
 from dberm_pymc.cli.terminal import announce_compiling, say, show, show_data, show_fit
-from dberm_pymc.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from dberm_pymc.bayes.result import Fit
+    from dberm_pymc.cli.output import Output
     from dberm_pymc.data import Data
     from dberm_pymc.ml.selection import Selection
 
 NOT_CONVERGED = 3
+
+_REPORT = ("report.html", "checks.csv", "sensitivity.csv", "figures/*")
+_TABLES = ("groups", "effects", "subjects", "selection", "ml", "two_stage", "diagnostics", "sessions", "bouts")
+_RESULTS = ("fit.nc", *(f"{name}.csv" for name in _TABLES), *_REPORT)
 
 
 @flags.with_reading_flags
@@ -44,25 +48,28 @@ def fit(
     reading: dict[str, Any],
 ) -> None:
     """The whole analysis: selection, the hierarchical fit, checks, tables and a report."""
-    data = _read(sources, reading, out, Path(priors))
-    options = {
+    from dberm_pymc.bayes.fitting import check_options
+
+    data = dberm.read(sources, **reading)
+    options: dict[str, Any] = {
         "resolution": resolution,
         "reference": reference,
-        "formula": flags.parse_formulas(formula),
-        "priors": _priors(priors),
+        "contrasts": contrasts or (),
+        "priors": priors,
     }
-    chosen = variant or _select(data, None, resolution)
-    result = dberm.fit(
-        data, chosen, seed=seed, contrasts=contrasts or (), sampler=sampler, max_sweeps=max_sweeps, **options
-    )
-    result = replace(result, record=replace(result.record, options={**result.record.options, "priors": priors}))
-    tables = {name: getattr(result, name)() for name in ("groups", "effects", "subjects", "two_stage", "bouts")}
-    tables |= {"diagnostics": result.diagnostics} | _ml_tables(data, result.selection, result.ml_fits)
-    folder.set_aside(out)
-    result.save(out / "fit.nc")
-    folder.write(out, tables)
-    show_fit(result, tables["groups"], tables["effects"])
-    _report(result, out, sensitivity)
+    options |= {"formula": flags.parse_formulas(formula), "sampler": sampler}
+    check_options(data, variant, **options)
+    with _claim(out, _RESULTS, [*flags.input_files(sources, reading), Path(priors)]) as output:
+        _introduce(data)
+        chosen = variant or _select(data, None, resolution)
+        result = dberm.fit(data, chosen, seed=seed, max_sweeps=max_sweeps, **options)
+        tables = {name: getattr(result, name)() for name in ("groups", "effects", "subjects", "two_stage", "bouts")}
+        tables |= {"diagnostics": result.diagnostics} | _ml_tables(data, result.selection, result.ml_fits)
+        result.save(output.staging / "fit.nc")
+        output.tables(tables)
+        output.publish()
+        show_fit(result, tables["groups"], tables["effects"])
+        _report(result, output, sensitivity)
 
 
 @flags.with_reading_flags
@@ -81,14 +88,20 @@ def select(
     reading: dict[str, Any],
 ) -> None:
     """Maximum likelihood and AICc alone: the paper's two phases, unless variants are named."""
-    data = _read(sources, reading, out)
-    selection = _select(data, variant, resolution)
-    best = selection.fits[selection.best]
-    tables = _ml_tables(data, selection, dict(selection.fits)) | ({"subjects": best.intervals()} if intervals else {})
-    folder.set_aside(out)
-    folder.write(out, tables)
-    two_stage = best.two_stage(formula=flags.parse_formulas(formula), reference=reference, contrasts=contrasts or ())
-    folder.write(out, {"two_stage": two_stage})
+    from dberm_pymc.design import build_design
+
+    data = dberm.read(sources, **reading)
+    design: dict[str, Any] = {"formula": flags.parse_formulas(formula), "reference": reference}
+    build_design(data, None, **design)
+    with _claim(out, _RESULTS, flags.input_files(sources, reading)) as output:
+        _introduce(data)
+        selection = _select(data, variant, resolution)
+        best = selection.fits[selection.best]
+        output.tables(_ml_tables(data, selection, dict(selection.fits)))
+        output.tables({"two_stage": best.two_stage(**design, contrasts=contrasts or ())})
+        if intervals:
+            output.tables({"subjects": best.intervals()})
+        output.publish()
     say(f"The tables are in {out}.")
 
 
@@ -101,8 +114,11 @@ def report(
 ) -> None:
     """Rebuild the report and its figures from a saved fit."""
     result = dberm.load(saved)
-    folder.claim(out or saved.parent)
-    _report(result, out or saved.parent, sensitivity)
+    folder = out or saved.parent
+    # Elsewhere than beside its fit, a report must not be left among another fit's tables.
+    beside = (folder / saved.name).expanduser().resolve() == saved.expanduser().resolve()
+    with _claim(folder, _REPORT if beside else _RESULTS, [saved]) as output:
+        _report(result, output, sensitivity)
 
 
 def compare(
@@ -110,36 +126,31 @@ def compare(
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the table as CSV.")] = None,
 ) -> None:
     """Leave-one-out cross-validation beside AICc, for fits of the same data."""
+    from dberm_pymc.cli.output import named_files
     from dberm_pymc.files import write_csv
 
-    table = dberm.compare({str(path): dberm.load(path) for path in saved})
+    if out is None:
+        table = dberm.compare(saved)
+    else:
+        with named_files([out], saved) as output:
+            table = dberm.compare(saved)
+            write_csv(table, output.staging / out.name)
     show(table.round(1))
     say(
         "A higher elpd and a lower AICc are better. "
         "An elpd_diff within about two diff_se of 0 is not a clear difference."
     )
-    if out:
-        write_csv(table, out)
 
 
-def _read(sources: list[Path], reading: dict[str, Any], out: Path, *others: Path) -> "Data":
-    data = dberm.read(sources, **reading)
-    folder.claim(out, [*sources, *reading.values(), *others])
+def _claim(out: Path, names: Sequence[str], inputs: Sequence[object]) -> "AbstractContextManager[Output]":
+    from dberm_pymc.cli.output import results_folder
+
+    return results_folder(out, names, inputs)
+
+
+def _introduce(data: "Data") -> None:
     show_data(data)
     announce_compiling()
-    return data
-
-
-def _priors(text: str) -> Any:
-    if text in ("flat", "weak"):
-        return text
-    if not text.lower().endswith(".toml"):
-        return dberm.load(text)
-    try:
-        given = tomllib.loads(Path(text).read_text(encoding="utf-8-sig"))
-        return {name: dberm.Prior(**value) if isinstance(value, dict) else value for name, value in given.items()}
-    except (ValueError, TypeError) as error:
-        raise InputError(f"{text} does not describe priors: {error}") from None
 
 
 def _select(data: "Data", variants: list[str] | None, resolution: float | None) -> "Selection":
@@ -159,14 +170,16 @@ def _ml_tables(data: "Data", selection: "Selection | None", fits: dict[str, Any]
     return tables | ({"selection": selection.table} if selection else {})
 
 
-def _report(result: "Fit", out: Path, sensitivity: bool) -> None:
+def _report(result: "Fit", output: "Output", sensitivity: bool) -> None:
     checks = dberm.check(result, seed=result.record.seed)
     say(checks.headline, "" if checks.passed else "yellow")
     moved = dberm.sensitivity(result) if sensitivity else None
-    folder.write(out, {"checks": checks.table} | ({} if moved is None else {"sensitivity": moved}))
+    output.tables({"checks": checks.table} | ({} if moved is None else {"sensitivity": moved}))
     say("Drawing the figures.")
-    path = dberm.report(result, out / "report.html", figures=out / "figures", checks=checks, sensitivity=moved)
-    say(f"The report is {path}.", "bold")
+    staging = output.staging
+    dberm.report(result, staging / "report.html", figures=staging / "figures", checks=checks, sensitivity=moved)
+    output.publish()
+    say(f"The report is {output.folder / 'report.html'}.", "bold")
     if not result.converged:
         say(result.failure, "bold red")
         raise typer.Exit(NOT_CONVERGED)

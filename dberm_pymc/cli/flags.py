@@ -8,6 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
+from dberm_pymc.errors import InputError
+
 Sources = Annotated[
     list[Path], typer.Argument(metavar="DATA...", help="Files or folders of responses.", show_default=False)
 ]
@@ -37,11 +39,14 @@ Sensitivity = Annotated[
 _READING: dict[str, tuple[Any, str, str]] = {
     "subjects": (Path, "TABLE", "A table of subject, group and other columns."),
     "session_length": (str, "SECONDS|VARIABLE|last", "Seconds, or the variable or column that holds them."),
-    "times": (str, "ARRAY", "The array or column of time stamps."),
+    "length_unit": (float, "SECONDS", "Seconds in one unit of that variable or column."),
+    "where": (list[str], "COLUMN=A,B", "Keep these sessions or rows; COLUMN!=A drops them. Repeatable."),
+    "origin": (str, "first|SECONDS|COLUMN", "Time zero, if it is not the stamp 0."),
+    "times": (str, "ARRAY", "The array or column (name or number) of time stamps."),
     "codes": (str, "ARRAY", "The array or column of event codes."),
-    "response": (list[str], "CODE", "The response's code or name. Repeatable."),
+    "response": (list[str], "CODE", "The response's code. Repeatable; NAME=CODE keeps responses apart."),
     "unit": (float, "SECONDS", "Seconds in one tick of the times."),
-    "trust_unit": (bool, "", "Do not check the unit against the file's header."),
+    "trust_unit": (bool, "", "Skip the checks of the unit, length and origin."),
     "relative": (bool, "", "Values are times since the previous event."),
     "packing": (str, "KIND", "time.code, code+time or ticks+code."),
     "base": (int, "N", "The multiplier in a packing, if not 10000."),
@@ -84,7 +89,23 @@ def with_reading_flags(command: Callable[..., None]) -> Callable[..., None]:
 
 def parse_formulas(texts: list[str] | None) -> str | dict[str, str] | None:
     """``b0 ~ dose`` is for one parameter; a bare right-hand side is for all the others."""
-    formulas = {
-        left.strip() or "default": right.strip() for left, _, right in (text.rpartition("~") for text in texts or [])
-    }
+    formulas: dict[str, str] = {}
+    for text in texts or []:
+        left, _, right = text.rpartition("~")
+        name = left.strip() or "default"
+        if name in formulas:
+            raise InputError(
+                f"--formula gives both '{formulas[name]}' and '{right.strip()}' for the same parameters. "
+                "Join the terms in one formula, or name each one's parameter, as in 'b0 ~ dose'."
+            )
+        formulas[name] = right.strip()
     return formulas["default"] if list(formulas) == ["default"] else formulas or None
+
+
+def input_files(sources: list[Path], reading: dict[str, Any]) -> list[object]:
+    """Every file that reading opens, whether or not its sessions are kept."""
+    from dberm_pymc.readers.folders import find_files, flattened
+    from dberm_pymc.readers.options import Options
+
+    options = Options.of(reading)
+    return [*find_files(flattened(sources), options).sources, options.subjects, options.reinforcers]

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import dberm_pymc as dberm
-from dberm_pymc.cli import flags, folder
+from dberm_pymc.cli import flags
 from dberm_pymc.cli.terminal import say, show
 
 
@@ -25,18 +25,14 @@ def simulate(
     seed: flags.Seed = None,
 ) -> None:
     """Simulate a cohort, and write it with its generating values."""
+    from dberm_pymc.cli.output import named_files
     from dberm_pymc.files import write_csv
-    from dberm_pymc.readers.populations import read_population
-    from dberm_pymc.simulation import STUDY_SIZES
 
-    params, sigma = (source, None) if source in STUDY_SIZES else read_population(source)
-    count = subjects or (None if sigma is None else 8)
-    data = dberm.simulate(
-        params, sigma=sigma, subjects=count, session_length=session_length, resolution=resolution, seed=seed
-    )
-    truth = out.with_name(f"{out.stem}_truth.csv")
-    write_csv(data.to_frame(), out)
-    write_csv(dberm.true_values(data).rename_axis("subject").reset_index(), truth)
+    data = dberm.simulate(source, subjects=subjects, session_length=session_length, resolution=resolution, seed=seed)
+    truth = out.parent / f"{out.stem}_truth.csv"
+    with named_files([out, truth], [Path(source)], data=True) as output:
+        write_csv(data.to_frame(), output.staging / out.name)
+        write_csv(dberm.true_values(data).rename_axis("subject").reset_index(), output.staging / truth.name)
     say(f"Simulated {data!r}.\nWrote {out}, and the generating values to {truth}.")
 
 
@@ -66,19 +62,20 @@ def power(
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run on.")] = None,
 ) -> None:
     """The probability of detecting a ratio, by number of subjects and session length. Run it again to resume."""
-    from dberm_pymc.files import atomic, write_csv
+    from dberm_pymc.cli.output import results_folder
     from dberm_pymc.studies.runner import cluster
 
-    folder.claim(out)
     given = {"parameters": parameters, "subjects": subjects, "session_length": session_length}
     grid = {name: values for name, values in given.items() if values}
     options = {"ratio": ratio, "group": group, "priors": priors, "resolution": resolution, "replicates": replicates}
-    with cluster(scheduler) as executor:
-        table = dberm.power(source, executor=executor, store=out / "replicates.jsonl", seed=seed, **grid, **options)
-    write_csv(table, out / "power.csv")
-    figure = dberm.plots.power(table)
-    for name in ("power.png", "power.pdf"):
-        with atomic(out / name) as path:
-            figure.savefig(path, dpi=200)
+    names = ("power.csv", "power.png", "power.pdf")
+    with results_folder(out, names, [source]) as output, cluster(scheduler) as executor:
+        store = output.folder / "replicates.jsonl"
+        table = dberm.power(source, executor=executor, store=store, seed=seed, **grid, **options)
+        output.tables({"power": table})
+        figure = dberm.plots.power(table)
+        for name in names[1:]:
+            figure.savefig(output.staging / name, dpi=200)
+        output.publish()
     show(table.round(2))
     say(f"The table and the plot are in {out}.")

@@ -1,6 +1,8 @@
 """Printing. Nothing is read as markup, so labels stay as typed."""
 
+import codecs
 import sys
+import unicodedata
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
     from dberm_pymc.bayes.result import Fit
     from dberm_pymc.data import Data
 
+SPELL_OUT = "dberm_spell_out"
+_SIGNS = {"\N{EN DASH}": "-", "†": "+"}
 _MOST_SESSIONS = 30
 
 
@@ -22,19 +26,38 @@ def _console() -> Console:
     return Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 160)
 
 
+def _printable(text: str) -> str:
+    """Text in the output's encoding. Where that lacks Greek letters or subscripts, they are spelled out."""
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, SPELL_OUT).decode(encoding)
+
+
+def _spell_out(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    character = error.object[error.start]
+    name = unicodedata.name(character, "").split()
+    if name[:1] == ["GREEK"]:
+        return name[-1].lower() if "SMALL" in name else name[-1].title(), error.start + 1
+    simpler = unicodedata.normalize("NFKD", character).encode("ascii", "ignore").decode()
+    return simpler or _SIGNS.get(character) or character.encode("ascii", "backslashreplace").decode(), error.start + 1
+
+
+codecs.register_error(SPELL_OUT, _spell_out)
+
+
 def say(text: str, style: str = "") -> None:
     """Print a paragraph, if there is one."""
     if text:
-        _console().print(Text(text, style), soft_wrap=True)
+        _console().print(Text(_printable(text), style), soft_wrap=True)
 
 
 def show(frame: "pd.DataFrame", title: str = "") -> None:
     """Print a table of text."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for name in frame.columns:
-        table.add_column(Text(str(name)), overflow="fold")
+        table.add_column(Text(_printable(str(name))), overflow="fold")
     for row in frame.astype(str).to_numpy():
-        table.add_row(*map(Text, row), style="bold" if "credible" in row else None)
+        table.add_row(*(Text(_printable(cell)) for cell in row), style="bold" if "credible" in row else None)
     say(title, "bold")
     _console().print(table)
 

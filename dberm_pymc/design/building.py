@@ -5,23 +5,29 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from dberm_pymc.arguments import as_text
+from dberm_pymc.conditions import parse_conditions
 from dberm_pymc.data import Data
-from dberm_pymc.design.formulas import evaluate, terms_of
+from dberm_pymc.design.formulas import column_of, evaluate, terms_of
 from dberm_pymc.design.layout import Design
 from dberm_pymc.errors import InputError, listing
-from dberm_pymc.parameters import check_names
+from dberm_pymc.labels import label_key, plain
+from dberm_pymc.parameters import NAMES, check_names
 
 type Formula = str | Mapping[str, str] | None
 
 MAX_COLUMNS = 500
 
 
-def build_design(data: Data, free: Sequence[str], formula: Formula = None, reference: str | None = None) -> Design:
-    """The design for the `free` parameters. A term that the data cannot identify is refused by name."""
-    formulas = _formulas(formula, free)
+def build_design(
+    data: Data, free: Sequence[str] | None, formula: Formula = None, reference: str | float | None = None
+) -> Design:
+    """The design for the `free` parameters, or for all. A term that the data cannot identify is refused by name."""
+    formulas = _formulas(formula, free or NAMES, data)
     parsed = {text: terms_of(text) for text in dict.fromkeys(formulas.values())}
     table = data.descriptors()
     used = dict.fromkeys(variable for terms in parsed.values() for term in terms for variable in term)
+    _check_pooled(data, list(used))
     columns = _with_reference({variable: evaluate(variable, table) for variable in used}, reference)
     levels = {name: list(column.cat.categories) for name, column in columns.items() if column.dtype == "category"}
     coded = pd.DataFrame({name: c.cat.codes if name in levels else c for name, c in columns.items()}, table.index)
@@ -45,23 +51,55 @@ def build_design(data: Data, free: Sequence[str], formula: Formula = None, refer
     return design
 
 
-def _formulas(formula: Formula, free: Sequence[str]) -> dict[str, str]:
-    given = dict(formula) if isinstance(formula, Mapping) else {"default": formula or "group"}
-    default = given.pop("default", "group")
+def _formulas(formula: Formula, free: Sequence[str], data: Data) -> dict[str, str]:
+    given = dict(formula) if isinstance(formula, Mapping) else {"default": formula}
+    if not all(isinstance(text, str | None) for text in given.values()):
+        raise InputError("A formula is text, such as 'group * sex', or a mapping from parameters to such texts.")
+    default = given.pop("default", None) or _default_formula(data)
     check_names(given)
-    return {name: given.get(name, default) for name in free}
+    if fixed := [name for name in given if name not in free]:
+        raise InputError(
+            f"There is a formula for {listing(fixed)}, but the variant has only {listing(free)}. "
+            "Drop that formula, or name a --variant that has the parameter."
+        )
+    return {name: given.get(name) or default for name in free}
 
 
-def _with_reference(columns: dict[str, pd.Series], reference: str | None) -> dict[str, pd.Series]:
+def _default_formula(data: Data) -> str:
+    if len(data.values_of("response")) < 2:
+        return "group"
+    return "group * response" if len(data.values_of("group")) > 1 else "response"
+
+
+def _check_pooled(data: Data, variables: Sequence[str]) -> None:
+    """Refuse to pool training with extinction, or one lever with another, unless that was asked for."""
+    in_formula = {plain(column_of(variable)) for variable in variables}
+    asked = [condition for condition in parse_conditions(data.reading.get("where", [])) if not condition.negated]
+    for column in ("program", "response"):
+        values = data.values_of(column)
+        if len(values) > 1 and column not in in_formula and not any(c.is_about(column) for c in asked):
+            raise InputError(
+                f"The sessions differ in their {column}: {listing(values)}. Choose with --where "
+                f'"{column}={values[0]}", or put {column} in the --formula. To pool them, name them all in --where.'
+            )
+
+
+def _with_reference(columns: dict[str, pd.Series], reference: str | float | None) -> dict[str, pd.Series]:
+    """Put the reference first in each factor that has it. For ``C(day)``, 3 stands for ``day 3``."""
     if reference is None:
         return columns
+    text = as_text(reference, "The reference")
     factors = {name: list(column.cat.categories) for name, column in columns.items() if column.dtype == "category"}
-    holders = {name: levels for name, levels in factors.items() if reference in levels}
-    if not holders:
+    found = False
+    for name, levels in factors.items():
+        wanted = {label_key(text), label_key(f"{column_of(name)} {label_key(text)}")}
+        others = [level for level in levels if label_key(level) not in wanted]
+        first = [level for level in levels if level not in others]
+        columns[name] = columns[name].cat.reorder_categories(first + others)
+        found |= bool(first)
+    if not found:
         known = [level for levels in factors.values() for level in levels]
-        raise InputError(f"The reference '{reference}' is not among the design's levels: {listing(known, 30)}.")
-    for name, levels in holders.items():
-        columns[name] = columns[name].cat.reorder_categories(sorted(levels, key=lambda level: level != reference))
+        raise InputError(f"The reference '{text}' is not among the design's levels: {listing(known, 30)}.")
     return columns
 
 

@@ -78,7 +78,7 @@ def _row(design: Design, terms: Sequence[Term], chosen: Mapping[str, _Setting]) 
 
 
 def _named_row(design: Design, terms: Sequence[Term], text: str) -> Floats:
-    sides = text.split(" / ")
+    sides = str(text).split(" / ")
     if len(sides) != 2:
         raise InputError(f"Write the contrast '{text}' as 'A / B', or as 'A, male / B, male' within another factor.")
     above, below = (_row(design, terms, _choose(design, side.strip())) for side in sides)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dberm_pymc.errors import InputError, listing
+from dberm_pymc.labels import is_spreadsheet_error
 
 
 def terms_of(formula: str) -> list[list[str]]:
@@ -25,18 +26,36 @@ def terms_of(formula: str) -> list[list[str]]:
 
 def evaluate(variable: str, table: pd.DataFrame) -> pd.Series:
     """A variable for each session of `table`: numbers for a slope, or a categorical of labels for a factor."""
-    wrapped = re.fullmatch(r"C\(`?([^`,()]+)`?\)", variable)
-    name = _column(wrapped[1] if wrapped else variable, table)
+    wrapped = column_of(variable) != variable
+    name = _column(column_of(variable), table)
     if name is None:
         return _computed(variable, table)
     text = _complete(name, table)
     numbers = pd.to_numeric(text, errors="coerce")
+    if name != "group" and not wrapped:
+        _check_not_mistyped(name, text, numbers)
     if name == "group" or numbers.isna().any():
         return pd.Series(pd.Categorical(text, text.unique()))
     if not wrapped:
         return numbers.astype(float)
     labels = name + " " + text
     return pd.Series(pd.Categorical(labels, labels[numbers.sort_values().index].unique()))
+
+
+def column_of(variable: str) -> str:
+    """``day`` for ``C(day)``; any other variable as it is."""
+    wrapped = re.fullmatch(r"C\(`?([^`,()]+)`?\)", variable)
+    return wrapped[1] if wrapped else variable
+
+
+def _check_not_mistyped(name: str, text: pd.Series, numbers: pd.Series) -> None:
+    """One stray letter or comma must not turn a slope into a factor with a level for each value."""
+    numeric = text.str.fullmatch(r"[-+]?[\d.,]*\d")
+    if numbers.isna().any() and numeric.mean() >= 0.5:
+        raise InputError(
+            f"The formula uses '{name}', which holds numbers but also {listing(text[numbers.isna()].unique(), 5)}. "
+            f"Correct those; or, if it is a factor, write C({name})."
+        )
 
 
 def _column(name: str, table: pd.DataFrame) -> str | None:
@@ -46,7 +65,7 @@ def _column(name: str, table: pd.DataFrame) -> str | None:
 def _complete(name: str, table: pd.DataFrame) -> pd.Series:
     """A column with no gaps, and not a mixture of numbers and placeholders for missing ones."""
     text = table[name]
-    missing = text == ""
+    missing = (text == "") | text.map(is_spreadsheet_error)
     if name != "group" and pd.to_numeric(text, errors="coerce").notna().any():
         missing |= text.str.lower().isin(["na", "n/a", "nan", "inf", "?", "-", "."])
     if missing.any():
@@ -63,7 +82,10 @@ def _computed(variable: str, table: pd.DataFrame) -> pd.Series:
     numeric = {name: pd.to_numeric(table[name].replace("", "x"), errors="coerce") for name in table}
     try:
         with np.errstate(all="ignore"):
-            values = formulaic.model_matrix(f"0 + {variable}", pd.DataFrame(numeric), na_action="ignore", context={})
+            # The braces keep ** and + as Python's, not as the formula's own operators.
+            values = formulaic.model_matrix(
+                f"0 + {{{variable}}}", pd.DataFrame(numeric), na_action="ignore", context={}
+            )
     except (formulaic.errors.FormulaicError, SyntaxError):
         raise InputError(
             f"The formula uses '{variable}', but the data's columns are {listing(table)}. Add it to the subjects table."

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dberm_pymc.arguments import as_number
 from dberm_pymc.errors import InputError
 from dberm_pymc.likelihood import kernel
 from dberm_pymc.likelihood.intervals import as_table
@@ -42,9 +43,13 @@ def log_density(
     resolution
         The clock's tick in seconds. Above 0, the result is the probability of the recorded IRT divided by the tick.
     """
-    start, duration, censored = np.broadcast_arrays(np.asarray(start, float), np.asarray(duration, float), censored)
-    if not (np.isfinite(start).all() and np.isfinite(duration).all() and 0 <= resolution < np.inf):
-        raise InputError("start and duration must be finite, and resolution must be 0 or more.")
+    resolution = as_number(resolution, "resolution", least=0)
+    try:
+        start, duration, censored = np.broadcast_arrays(np.asarray(start, float), np.asarray(duration, float), censored)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"start, duration and censored must be numbers of matching shapes: {error}") from None
+    if not (np.isfinite(start).all() and np.isfinite(duration).all()):
+        raise InputError("start and duration must be finite.")
     rows = outputs(as_vector(params), start.ravel(), duration.ravel(), censored.ravel(), resolution)
     return rows[kernel.VALUE].reshape(start.shape).copy()
 

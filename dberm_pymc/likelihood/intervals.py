@@ -6,11 +6,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dberm_pymc.data import DECIMALS, Data, Session, clock_tick
+from dberm_pymc.arguments import as_number
+from dberm_pymc.data import Data, Session
 from dberm_pymc.errors import InputError, listing
 from dberm_pymc.likelihood.kernel import CENSORED, DURATION, ENDED, KIND, PADDING, START
 from dberm_pymc.likelihood.lanes import WIDTH
 from dberm_pymc.parameters import ALPHA, B0, BETA, COUNT, DELTA, FLOOR, GAMMA, L0, OMEGA, W0, C, Floats
+from dberm_pymc.ticks import DECIMALS, clock_tick
 from dberm_pymc.variants import Variant
 
 
@@ -67,8 +69,6 @@ class Intervals:
 
 def prepare(data: Data, variant: Variant, resolution: float | None) -> tuple[list[Intervals], float]:
     """The intervals of each responding session and the resolution in force, once they are known to suit `variant`."""
-    if not isinstance(data, Data):
-        raise InputError(f"Expected the result of dberm.read, not a {type(data).__name__}.")
     if not data.responding:
         raise InputError("No session has a response. Check --response and --window.")
     if variant.decays and any(session.open_ended for session in data.sessions):
@@ -76,11 +76,9 @@ def prepare(data: Data, variant: Variant, resolution: float | None) -> tuple[lis
             "--session-length last drops the silence after the last response, which is the evidence for a decline. "
             "Give the sessions' real length, or a variant without decay: berm, biexponential or poisson."
         )
-    tick = data.tick if resolution is None else float(resolution)
+    tick = data.tick if resolution is None else as_number(resolution, "The resolution", least=0)
     if resolution is None:
         _check_one_clock(data)
-    if not 0 <= tick < np.inf:
-        raise InputError(f"The resolution is {tick:g}; give the clock's tick in seconds, or 0.")
     intervals = [Intervals.of(session) for session in data.responding]
     pairs = zip(data.responding, intervals, strict=True)
     if tied := [session.place for session, spans in pairs if spans.delta_limit(tick) <= np.exp(FLOOR)]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from dberm_pymc.arguments import as_list
 from dberm_pymc.data import Data, Session
 from dberm_pymc.design import Formula, build_design
 from dberm_pymc.likelihood.intervals import Intervals, prepare
@@ -15,6 +16,7 @@ from dberm_pymc.ml.search import search
 from dberm_pymc.ml.space import make_space
 from dberm_pymc.ml.two_stage import two_stage
 from dberm_pymc.parameters import DELTA, FLOOR, NAMES, ORDERED, PARAMETERS, W0, C, Floats
+from dberm_pymc.readers.reading import as_data
 from dberm_pymc.threads import parallel_map
 from dberm_pymc.variants import Variant, parse_variant
 
@@ -84,7 +86,7 @@ class MLFit(Fitted):
     ) -> pd.DataFrame:
         """Effects from t tests or ANOVA on the log estimates, floored at exp(-15), as in ``two_stage.csv``."""
         design = build_design(self.data, self.variant.free, formula, reference)
-        return two_stage(design, self.thetas, self.data.longest, contrasts)
+        return two_stage(design, self.thetas, self.data.longest, as_list(contrasts))
 
     def _notes(self, session: Session, theta: Floats) -> list[str]:
         spans, free, notes = Intervals.of(session), self.variant.indices, []
@@ -141,4 +143,4 @@ def fit_ml(data: Data, variant: str | Variant = "full", *, resolution: float | N
         The clock's tick in seconds: read off the data by default, and 0 for the paper's own equations.
     """
     parsed = parse_variant(variant)
-    return fit_variants(data, [parsed], resolution)[parsed.name]
+    return fit_variants(as_data(data), [parsed], resolution)[parsed.name]

@@ -7,9 +7,11 @@ from math import inf
 import numpy as np
 import pandas as pd
 
+from dberm_pymc.arguments import as_list
 from dberm_pymc.data import Data
 from dberm_pymc.errors import InputError
 from dberm_pymc.ml.fitting import MLFit, fit_variants
+from dberm_pymc.readers.reading import as_data
 from dberm_pymc.variants import TIE, VARIANTS, Variant, parse_variant
 
 PHASE_1 = ("full", "c=0", "omega=0", "c=0,omega=0")
@@ -91,8 +93,9 @@ def select(
     resolution
         The clock's tick in seconds: read off the data by default, and 0 for the paper's own equations.
     """
-    named = [variants] if isinstance(variants, str) else variants
-    if not named and isinstance(data, Data) and any(session.open_ended for session in data.sessions):
+    data = as_data(data)
+    named = [] if variants is None else as_list(variants)
+    if not named and any(session.open_ended for session in data.sessions):
         named = list(BASELINES)
     wanted = list(dict.fromkeys(map(parse_variant, named))) if named else list(VARIANTS.values())
     fits = fit_variants(data, wanted, resolution)

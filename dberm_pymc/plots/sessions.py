@@ -37,7 +37,7 @@ def _panel(draw: Callable[[Axes, Fitted, int], None]) -> SessionPlot:
             import matplotlib.pyplot as plt
 
             ax = plt.subplots(figsize=(3.5, 2.6), layout="constrained")[1]
-        index = session if isinstance(session, int) else _find(fit, session)
+        index = int(session) if isinstance(session, int | np.integer) else _find(fit, session)
         draw(ax, fit, index)
         ax.set_title(_title(fit, fit.data.responding[index]), y=1.0)
         return ax

@@ -1,24 +1,38 @@
-"""What every format yields: a session's events, and the picking of responses from among them."""
+"""What every format yields: a session and its events."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from dberm_pymc.data import DECIMALS
+from dberm_pymc.conditions import Condition
 from dberm_pymc.errors import InputError, listing
 from dberm_pymc.parameters import Floats
 from dberm_pymc.readers.options import Code, Options, code_key
+from dberm_pymc.readers.rows import Tested
+
+# A column with at most this many values sorts events into kinds.
+FEW_VALUES = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Events:
     """Time stamps in seconds, with their codes if there are several kinds, and the session's length if it is known.
 
-    `places` numbers each event for messages, in the `place_name` of its file.
+    Attributes
+    ----------
+    places, place_name
+        A number for each event, and what its file calls that, for messages.
+    origin, end
+        The stamps of the session's start and end, where the file has them. `length` counts from the start.
+    marks
+        Further columns with a few values each, any of which might tell two kinds of event apart.
+    doubt
+        Why the values may not be what the options say. It is raised if most sessions have one.
+    padded, empty_slots
+        Whether the times come from an array that starts out as zeros; and how many zeros were dropped.
     """
 
     times: Floats
@@ -27,6 +41,12 @@ class Events:
     reinforcers: Floats | None = None
     places: np.ndarray | None = None
     place_name: str = "event"
+    origin: float | None = None
+    end: float | None = None
+    marks: Mapping[str, pd.Categorical] = field(default_factory=dict)
+    doubt: str = ""
+    padded: bool = False
+    empty_slots: int = 0
 
     def matching(self, wanted: Sequence[Code]) -> np.ndarray:
         """Which events have one of the codes."""
@@ -44,6 +64,10 @@ class Raw:
     ----------
     began, duration
         The wall-clock start, and the seconds from there to the header's end, where the file has them.
+    listed_length
+        Its length in the subjects table.
+    headers, tested, emptied_by
+        For a table: its columns, what ``--where`` found in them, and the conditions that left this session no row.
     """
 
     subject: str
@@ -51,9 +75,14 @@ class Raw:
     source: str
     decode: Callable[[], Events]
     columns: dict[str, str] = field(default_factory=dict)
+    format: str = "table"
     began: datetime | None = None
     duration: float | None = None
     notes: Sequence[str] = ()
+    listed_length: float | None = None
+    headers: Sequence[str] = ()
+    tested: Tested | None = None
+    emptied_by: tuple[Condition, ...] = ()
 
     @property
     def name(self) -> str:
@@ -69,6 +98,12 @@ class Raw:
 def stamp_label(began: datetime) -> str:
     """The label of a session that is known by its start."""
     return began.strftime("%Y-%m-%d %H:%M:%S")
+
+
+def header_fields(began: datetime | None, **fields: str) -> dict[str, str]:
+    """The columns that a rig's header gives: the date, and those of its other fields that were filled in."""
+    columns = {name: value for name, value in fields.items() if value}
+    return columns | ({"date": f"{began:%Y-%m-%d}"} if began else {})
 
 
 def to_seconds(values: Floats, unit: float, relative: bool) -> Floats:
@@ -99,45 +134,15 @@ def check_codes(events: Sequence[Events], options: Options, source: str) -> None
     counts = code_counts(events)
     if not options.response and len(counts) > 1:
         raise InputError(f"{source} holds several kinds of event: {describe_codes(counts)}. Choose with --response.")
-    wanted = [*options.response, *(code for code in (options.start_code, options.end_code) if code is not None)]
+    wanted = [*options.response_codes, *(code for code in (options.start_code, options.end_code) if code is not None)]
     wanted += options.reinforcer if all(one.reinforcers is None for one in events) else []
     if wanted and any(one.codes is None for one in events):
         raise InputError(
             f"{source} has no event codes to find {listing(wanted)} among. Name them with --codes or --packing."
         )
+    if not any(len(one.times) for one in events):
+        return
     if absent := [code for code in wanted if code_key(code) not in set(map(code_key, counts))]:
         raise InputError(
             f"{source}: the event {listing(absent)} never occurs. The events are {describe_codes(counts)}."
         )
-
-
-def bounded(events: Events, options: Options, place: str) -> tuple[Floats, np.ndarray, float | None]:
-    """Times from the start code, which events lie between the start and end codes, and the session's length."""
-    times, inside, length = events.times, np.ones(len(events.times), dtype=bool), events.length
-
-    def first(code: Code) -> float:
-        found = np.flatnonzero(events.matching([code]) & inside)
-        if not len(found):
-            raise InputError(
-                f"{place}: the code {code} is missing, so the session is incomplete. Check it, or --exclude it."
-            )
-        return float(times[found[0]])
-
-    if options.start_code is not None:
-        times = times - first(options.start_code)
-        inside &= times >= 0
-    if options.end_code is not None:
-        length = first(options.end_code)
-        inside &= times <= length
-    return times.round(DECIMALS), inside, None if length is None else round(length, DECIMALS)
-
-
-def doubled(events: Events, codes: Sequence[Code]) -> np.ndarray:
-    """Events that repeat one logged at the same moment under another of the codes, where that is the rule."""
-    repeats = np.zeros(len(events.times), dtype=bool)
-    masks = sorted((events.matching([code]) for code in dict.fromkeys(map(code_key, codes))), key=np.sum, reverse=True)
-    for common, rare in combinations(masks, 2):
-        shared = rare & np.isin(events.times, events.times[common])
-        if shared.sum() > 0.8 * rare.sum():
-            repeats |= shared
-    return repeats

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from dberm_pymc.errors import InputError, listing
+from dberm_pymc.labels import plain
 
 _ANIMALS = "subject subj sub animal rat mouse pigeon bird participant"
 # For each role, tiers of spellings. A later tier is used only if no column has an earlier one.
@@ -19,8 +20,10 @@ _SPELLINGS = {
     ],
     "length": ["sessionlength sessionduration sessionlen", "length"],
     "event": ["event events eventtype eventname eventcode code", "type lever side operandum"],
-    "start": ["sessionstart starttime start"],
+    "start": ["sessionstart sessionstarttime", "starttime start"],
 }
+_TIMED = ("time", "length", "start")
+_FLAGS = {"time": "--times", "length": "--session-length", "event": "--codes", "start": "--origin"}
 _UNITS = {
     "": None,
     **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1.0),
@@ -36,11 +39,6 @@ class Column(NamedTuple):
     position: int
     unit: float | None = None
     relative: bool = False
-
-
-def plain(header: object) -> str:
-    """A header without case, spaces or punctuation."""
-    return re.sub(r"[\W_]+", "", str(header).casefold())
 
 
 def _words(header: str) -> list[str]:
@@ -62,9 +60,9 @@ def _spelled(header: str, spellings: str, with_unit: bool) -> bool:
 def find(headers: Sequence[str], role: str, source: str = "") -> Column | None:
     """The column that has a role by its spelling."""
     for spellings in _SPELLINGS[role]:
-        found = [i for i, header in enumerate(headers) if _spelled(header, spellings, role in ("time", "length"))]
+        found = [i for i, header in enumerate(headers) if _spelled(header, spellings, role in _TIMED)]
         if len(found) > 1 and source:
-            flag = {"time": "--times", "length": "--session-length", "event": "--codes"}.get(role, f"--{role}-column")
+            flag = _FLAGS.get(role, f"--{role}-column")
             raise InputError(
                 f"{source}: {listing(headers[i] for i in found)} could each be the {role}. Name one with {flag}."
             )
@@ -76,16 +74,25 @@ def find(headers: Sequence[str], role: str, source: str = "") -> Column | None:
     return Column(bare[0], _unit(headers[bare[0]])) if bare else None
 
 
-def roles(headers: Sequence[str], named: Mapping[str, str | None], source: str) -> dict[str, Column]:
-    """The columns with a role: those that flags name, and then the rest by their spelling."""
-    found, spelled = {}, [plain(header) for header in headers]
+def roles(
+    headers: Sequence[str], named: Mapping[str, str | None], source: str, wanted: Sequence[str] = tuple(_SPELLINGS)
+) -> dict[str, Column]:
+    """The columns with a role: those that flags give by name or number, and then the rest by their spelling."""
+    found = {}
     for role, name in named.items():
         if name is not None:
-            if spelled.count(plain(name)) != 1:
-                raise InputError(f"{source} has no single column '{name}'. Its columns are {listing(headers, 30)}.")
-            position = spelled.index(plain(name))
+            position = _position(headers, name, source)
             known = find([headers[position]], role) or Column(position, _unit(headers[position]))
             found[role] = known._replace(position=position)
     taken = {column.position for column in found.values()}
     rest = ["" if position in taken else header for position, header in enumerate(headers)]
-    return {role: column for role in _SPELLINGS if (column := found.get(role) or find(rest, role, source))}
+    return {role: column for role in wanted if (column := found.get(role) or find(rest, role, source))}
+
+
+def _position(headers: Sequence[str], name: str, source: str) -> int:
+    spelled = [plain(header) for header in headers]
+    if spelled.count(plain(name)) == 1:
+        return spelled.index(plain(name))
+    if name.isdigit() and 1 <= int(name) <= len(headers):
+        return int(name) - 1
+    raise InputError(f"{source} has no single column '{name}'. Its columns are {listing(headers, 30)}.")

@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from dberm_pymc.errors import InputError
+from dberm_pymc.labels import is_spreadsheet_error
 from dberm_pymc.parameters import Floats
 
-MISSING = ("na", "n/a", "nan", "null", "none", "#n/a", "-", ".")
+MISSING = ("na", "n/a", "nan", "null", "none", "-", ".")
 _SURELY_DECIMAL_COMMA = r"\.\d{3},|,(?:\d{1,2}|\d{4,})(?:e.*)?$|^-?(?:0|\d{4,}),"
 _SURELY_THOUSANDS_COMMA = r"\.\d*$|,\d{3},"
+_NUMBER = re.compile(r"[-+\u2212]?[\d.,:'\s\u00a0\u202f]*\d(e[-+]?\d+)?", re.I)
 _CLOCK = r"^(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)\s*([ap]m)?$"
 
 
@@ -22,6 +24,8 @@ def _parsed(column: pd.Series, source: str, parse: Callable[[pd.Series], Floats]
     text = pd.Series(np.asarray(names, dtype=object), dtype=str).str.lower()
     text = text.mask(text.isin(MISSING))
     try:
+        failed = text.fillna("").map(is_spreadsheet_error).astype(bool)
+        _refuse(failed, "is a spreadsheet's error, so data are missing. Correct it, or --exclude the subject.")
         values = parse(text)
         _refuse(text.notna() & ~np.isfinite(values), problem)
     except _Unreadable as error:
@@ -39,6 +43,11 @@ class _Unreadable(Exception):
 def _refuse(bad: pd.Series, problem: str) -> None:
     if bad.any():
         raise _Unreadable(int(np.argmax(bad)), problem)
+
+
+def looks_numeric(cell: str) -> bool:
+    """Whether a cell could be a number, a clock time or a date."""
+    return bool(_NUMBER.fullmatch(cell) or re.fullmatch(r"[\d/.-]+[ T][\d:.]+( ?[ap]m)?", cell, re.I))
 
 
 def is_clock(column: pd.Series) -> bool:
@@ -77,7 +86,10 @@ def _clock(text: pd.Series) -> Floats:
     if not (parts[2].str.contains("[.,]") | (minutes > 23))[short].any():
         _refuse(short, "may be minutes:seconds or hours:minutes. Write it as h:mm:ss.")
     hours = hours.where(parts[3].isna(), hours % 12 + 12 * (parts[3] == "pm")).fillna(0)
-    _refuse(text.notna() & minutes.isna(), "is not a time as h:mm:ss. Dates need a column 'session start'.")
+    _refuse(
+        text.notna() & minutes.isna(),
+        "is not a time as h:mm:ss. Dates need a column 'session start', or --origin first.",
+    )
     return (3600 * hours + 60 * minutes + seconds).to_numpy(float)
 
 
@@ -88,7 +100,8 @@ def moments(column: pd.Series, source: str) -> Floats:
 
 def _dates(text: pd.Series) -> Floats:
     readings = []
-    for day_first in (False, True):
+    year_first = text.str.match(r"\d{4}\D")[text.notna()].all()
+    for day_first in (False, not year_first):
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             parsed = pd.to_datetime(text.str.upper(), format="mixed", dayfirst=day_first, errors="coerce", utc=True)
         readings.append((parsed - pd.Timestamp(0, tz="UTC")).dt.total_seconds())

@@ -5,8 +5,8 @@ import pandas as pd
 
 from dberm_pymc.errors import InputError, listing
 from dberm_pymc.files import PathLike
+from dberm_pymc.labels import plain
 from dberm_pymc.parameters import HALF_LIVES, NAMES
-from dberm_pymc.readers.headers import plain
 from dberm_pymc.readers.numbers import numbers
 from dberm_pymc.readers.sheets import Sheet, open_sheet
 

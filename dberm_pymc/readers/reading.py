@@ -5,39 +5,54 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from dberm_pymc.data import DECIMALS, Data, Session, check_size, first_bad_time
+from dberm_pymc.arguments import is_path
+from dberm_pymc.data import Data, check_size
 from dberm_pymc.errors import InputError, listing
+from dberm_pymc.files import PathLike
+from dberm_pymc.labels import folded
 from dberm_pymc.parameters import Floats
-from dberm_pymc.readers import review
-from dberm_pymc.readers.events import Events, Raw, bounded, check_codes, doubled
-from dberm_pymc.readers.formats import Source, expand, read_source
+from dberm_pymc.readers import review, units
+from dberm_pymc.readers.choosing import choose
+from dberm_pymc.readers.events import Events, Raw, check_codes, code_counts
+from dberm_pymc.readers.fed3 import check_pokes
+from dberm_pymc.readers.folders import Found, find_files, flattened
+from dberm_pymc.readers.formats import read_all, read_source
 from dberm_pymc.readers.options import Options
-from dberm_pymc.readers.subjects import describe
-from dberm_pymc.readers.units import check_unit
+from dberm_pymc.readers.packing import without_placeholders
+from dberm_pymc.readers.responses import Removed, from_origin, sessions_of
+from dberm_pymc.readers.subjects import SubjectsTable
+from dberm_pymc.ticks import DECIMALS
 
-type Removed = dict[str, Counter[str]]
+type Source = PathLike | pd.DataFrame
 
 
 def read(*sources: Source | Sequence[Source], **options: Any) -> Data:
-    """Read response times from files, folders or DataFrames, in any of the formats in docs/reading.md.
+    """Read response times from files, folders, patterns or DataFrames, in any of the formats in docs/reading.md.
 
     Parameters
     ----------
     subjects
-        A table with a ``subject`` column, giving groups and other columns.
+        A table with a ``subject`` column, giving groups and other columns; or a mapping from each subject to its
+        group or its columns.
+    where
+        Conditions such as ``"program=EXT"`` and ``"box!=3,4"``, or a mapping from columns to the values to keep.
+    origin
+        Time zero: ``"first"`` for each session's first event, seconds, or a variable or column.
+    length_unit
+        Seconds in one unit of a variable or column of lengths.
     session_length
         Seconds; a MED-PC variable or a column that holds it; or ``"last"``, for variants without decay.
     times, codes
         The MED-PC arrays, or the columns, of time stamps and of event codes.
     response, reinforcer
-        The code or codes of each. Without codes, `reinforcer` names a MED-PC array.
+        The code or codes of each; in MED-PC files without codes, their arrays. A mapping such as
+        ``{"active": 22, "inactive": 23}`` keeps responses apart, as the factor ``response``.
     reinforcers
         A table of ``subject, session, time_s`` instead.
     unit, trust_unit
-        Seconds in one tick of the times; and whether to skip its check against MED-PC's header.
+        Seconds in one tick of the times; and whether to skip the checks of the unit, length and origin.
     relative
         The values are times since the previous event.
     packing, base
@@ -54,128 +69,80 @@ def read(*sources: Source | Sequence[Source], **options: Any) -> Data:
         Subjects, or ``"subject@session"``, to leave out.
     """
     chosen = Options.of(options)
-    given: list[Any] = [one for source in sources for one in (source if isinstance(source, list | tuple) else [source])]
-    files, notes = expand(given, chosen)
-    raws = [raw for file in files for raw in read_source(file, chosen)]
-    check_size(len(raws), 0)
-    notes += dict.fromkeys(note for raw in raws for note in raw.notes)
-    described = describe(review.with_days(review.without_excluded(raws, chosen.exclude, notes), notes), chosen, notes)
+    given = flattened(sources)
     names = ["<DataFrame>" if isinstance(source, pd.DataFrame) else str(source) for source in given]
-    data = Data(_sessions(described, chosen, notes, listing(names, 3)))
-    return replace(data, reading={"sources": names, **chosen.changed()}, notes=(*notes, *review.doubts(data)))
+    notes: list[str] = []
+    raws = wanted_sessions(find_files(given, chosen), chosen, notes)
+    data = as_responses(raws, chosen, notes, listing(names, 3))
+    notes += review.remarks(data)
+    return replace(data, reading={"sources": names, **chosen.changed()}, notes=tuple(dict.fromkeys(notes)))
 
 
-def _sessions(
-    described: Sequence[tuple[Raw, float | None]], options: Options, notes: list[str], source: str
-) -> tuple[Session, ...]:
-    timed, count = [], 0
-    for raw, _ in described:
-        timed.append((raw, events := raw.decode()))
-        check_size(len(timed), count := count + len(events.times))
-    check_codes([events for _, events in timed], options, source)
-    notes += check_unit(timed, options)
-    table = _reinforcer_table(options, [raw for raw, _ in timed])
-    removed: Removed = {reason: Counter() for reason in ("outside", "doubled", "debounce", "window")}
-    sessions = tuple(
-        _trimmed(_session(raw, events, length, table.get(raw.name.casefold()), options, removed), options, removed)
-        for (raw, events), (_, length) in zip(timed, described, strict=True)
-    )
-    reasons = {
-        "outside": "before the start code or after the end code",
-        "doubled": "logged again under a second code at the same moment",
-        "debounce": f"within {options.debounce:g} s of the one before (--debounce)",
-        "window": "outside the window",
-    }
-    for reason, counts in removed.items():
-        if counts.total():
-            where = listing(f"{name} ({number})" for name, number in counts.items() if number)
-            notes.append(f"Left out {counts.total():,} responses {reasons[reason]}: {where}.")
-    return sessions
+def as_data(data: Any) -> Data:
+    """The result of `read`; or a path or a DataFrame, which is read without options."""
+    if isinstance(data, Data):
+        return data
+    if is_path(data) or isinstance(data, pd.DataFrame):
+        return read(data)
+    raise InputError(f"Expected the result of dberm.read, not a {type(data).__name__}.")
+
+
+def wanted_sessions(found: Found, options: Options, notes: list[str]) -> list[Raw]:
+    """The sessions that the options choose, not yet decoded."""
+    table = SubjectsTable.open(options)
+    on_data = tuple(condition for condition in options.where if table is None or condition not in table.conditions)
+    return choose(read_all(found, replace(options, where=on_data), notes), table, options, notes)
+
+
+def as_responses(raws: Sequence[Raw], options: Options, notes: list[str], source: str) -> Data:
+    """Decode the sessions, refuse what is ambiguous in them, and pick out the responses."""
+    review.check_false_starts(raws)
+    decoded = without_placeholders(_decoded(raws))
+    review.check_layouts(decoded)
+    review.check_logged(decoded, options)
+    check_codes([events for _, events in decoded], options, source)
+    notes += check_pokes(code_counts([events for raw, events in decoded if raw.format == "FED3"]), options)
+
+    decoded = [(raw, from_origin(raw, events, options)) for raw, events in decoded]
+    notes += units.check_against_header(decoded, options)
+    review.check_overlaps(decoded)
+    reinforcers = _reinforcer_table(options, raws)
+    removed = Removed()
+    sessions = [
+        session
+        for raw, events in decoded
+        for session in sessions_of(raw, events, reinforcers.get(folded(raw.name)), options, removed)
+    ]
+    units.check_silence(decoded, options)
+    notes += removed.notes()
+    data = Data(tuple(sessions))
+    review.check_copies(data, options)
+    return data
+
+
+def _decoded(raws: Sequence[Raw]) -> list[tuple[Raw, Events]]:
+    decoded, count = [], 0
+    for raw in raws:
+        events = raw.decode()
+        decoded.append((raw, events))
+        count += len(events.times)
+        check_size(len(decoded), count)
+    return decoded
 
 
 def _reinforcer_table(options: Options, raws: Sequence[Raw]) -> Mapping[str, Floats]:
+    """Reinforcer times by session. Those of sessions that were left out are passed over."""
     if options.reinforcers is None:
         return {}
     listed = list(read_source(options.reinforcers, Options(subject_column=options.subject_column)))
-    known = {raw.name.casefold(): raw.name.casefold() for raw in raws}
+    known = {folded(raw.name): folded(raw.name) for raw in raws}
     subjects = Counter(raw.subject for raw in raws)
-    known |= {raw.subject.casefold(): raw.name.casefold() for raw in raws if subjects[raw.subject] == 1}
-    excluded = {name.casefold() for name in options.exclude}
-    listed = [raw for raw in listed if not {raw.subject.casefold(), raw.name.casefold()} & excluded]
-    if strangers := [raw.name for raw in listed if raw.name.casefold() not in known]:
+    known |= {folded(raw.subject): folded(raw.name) for raw in raws if subjects[raw.subject] == 1}
+    excluded = set(map(folded, options.exclude))
+    listed = [raw for raw in listed if not {folded(raw.subject), folded(raw.name)} & excluded]
+    strangers = [raw.name for raw in listed if folded(raw.name) not in known]
+    if strangers and (not options.where or len(strangers) == len(listed)):
         raise InputError(
             f"{listed[0].source} has reinforcers for {listing(strangers)}, but the responses have no such session."
         )
-    return {known[raw.name.casefold()]: raw.decode().times.round(DECIMALS) for raw in listed}
-
-
-def _session(
-    raw: Raw, events: Events, listed: float | None, reinforcers: Floats | None, options: Options, removed: Removed
-) -> Session:
-    times, inside, length = bounded(events, options, raw.place)
-    kept = _responses(raw, replace(events, times=times), inside, options, removed)
-    if reinforcers is None:
-        own = events.reinforcers
-        coded = times[events.matching(options.reinforcer) & inside]
-        reinforcers = np.sort(coded) if own is None else own.round(DECIMALS)
-    responses, open_ended = times[kept], str(options.session_length).lower() == "last"
-    if open_ended:
-        length = float(responses.max(initial=0.0))
-        reinforcers = reinforcers[reinforcers <= length]
-    elif isinstance(options.session_length, float):
-        length = options.session_length
-    elif (length := listed if length is None else length) is None:
-        raise InputError(
-            f"{raw.place}: the session's length is not known, and the silence after the last response is evidence. "
-            "Give --session-length in seconds or as a variable or column, or --end-code."
-        )
-    if length > 0 and (problem := first_bad_time(responses, length)):
-        index = kept[problem[0]]
-        place = f"{events.place_name} {index + 1 if events.places is None else events.places[index]}"
-        raise InputError(f"{raw.source}, {place} (subject {raw.name}): {problem[1]}")
-    return Session(raw.subject, responses, length, raw.label, raw.columns, reinforcers, 0.0, open_ended, raw.source)
-
-
-def _responses(raw: Raw, events: Events, inside: np.ndarray, options: Options, removed: Removed) -> np.ndarray:
-    """The indices of the events that count as responses."""
-    times, several = events.times, len(options.response) > 1
-    chosen = events.matching(options.response) if options.response else np.ones(len(times), dtype=bool)
-    repeats = doubled(events, options.response) if several else np.zeros_like(chosen)
-    removed["outside"][raw.name] += int((chosen & ~inside).sum())
-    removed["doubled"][raw.name] += int((repeats & inside).sum())
-    kept = np.flatnonzero(chosen & inside & ~repeats)
-    if events.codes is not None and several and _each_in_order(times[kept], events.codes.codes[kept]):
-        return kept[np.argsort(times[kept], kind="stable")]
-    return kept
-
-
-def _each_in_order(times: Floats, codes: np.ndarray) -> bool:
-    """Formats with a series for each code list one after the other; merging them hides no fault."""
-    return all(np.all(np.diff(times[codes == code]) >= 0) for code in np.unique(codes))
-
-
-def _trimmed(session: Session, options: Options, removed: Removed) -> Session:
-    if options.debounce:
-        times = _debounced(session.times, options.debounce)
-        removed["debounce"][session.name] += len(session.times) - len(times)
-        session = replace(session, times=times)
-    if options.window is None:
-        return session
-    start, end = map(float, options.window)
-    if start >= session.length and not session.open_ended:
-        raise InputError(
-            f"{session.place} ends at {session.length:g} s, before the window starts. Move it, "
-            "or --exclude the session."
-        )
-    times, reinforcers = (t[(t >= start) & (t <= end)] for t in (session.times, session.reinforcers))
-    removed["window"][session.name] += len(session.times) - len(times)
-    length, open_ended = min(end, session.length), session.open_ended and end >= session.length
-    return replace(session, times=times, reinforcers=reinforcers, start=start, length=length, open_ended=open_ended)
-
-
-def _debounced(times: Floats, gap: float) -> Floats:
-    keep, anchor = np.ones(len(times), dtype=bool), 0.0
-    for index in np.flatnonzero(np.diff(times).round(DECIMALS) < gap) + 1:
-        anchor = times[index - 1] if keep[index - 1] else anchor
-        keep[index] = round(times[index] - anchor, DECIMALS) >= gap
-    return times[keep]
+    return {known[folded(raw.name)]: raw.decode().times.round(DECIMALS) for raw in listed if raw.name not in strangers}

@@ -1,16 +1,18 @@
 """Bytes to text."""
 
-from codecs import BOM_UTF8
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+import chardet
 
 from dberm_pymc.errors import InputError
 
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
-def read_utf8(path: Path) -> bytes:
-    """A text file's content as UTF-8, whichever of the encodings of Windows and spreadsheets it was saved in."""
-    found = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if found is None:
+
+def read_text(path: Path) -> str:
+    """A text file's content, whichever of the encodings of Windows and spreadsheets it was saved in."""
+    content = path.read_bytes()
+    found = chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS, no_match_encoding=None)
+    if found["encoding"] is None:
         raise InputError(f"{path} is not text, a workbook or an NWB file.")
-    return bytes(found.raw if found.encoding == "utf_8" else found.output()).removeprefix(BOM_UTF8)
+    return content.decode(found["encoding"], errors="replace")

@@ -1,20 +1,27 @@
 """Tables with one row an event."""
 
-import unicodedata
 from collections.abc import Iterator, Mapping
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from dberm_pymc.conditions import Condition
 from dberm_pymc.data import check_size
 from dberm_pymc.errors import InputError, listing
+from dberm_pymc.labels import plain
 from dberm_pymc.parameters import Floats
-from dberm_pymc.readers.events import Events, Raw, to_seconds
-from dberm_pymc.readers.headers import Column, find, plain, roles
-from dberm_pymc.readers.numbers import is_clock, numbers, since
+from dberm_pymc.readers import stamps
+from dberm_pymc.readers.events import FEW_VALUES, Events, Raw
+from dberm_pymc.readers.headers import Column, find, roles
 from dberm_pymc.readers.options import Options
+from dberm_pymc.readers.rows import Runs, Scope, Tested, passing, sift_rows, tested_columns
 from dberm_pymc.readers.sheets import Sheet
+from dberm_pymc.readers.spelling import one_spelling
+
+_KEYS = ("subject", "session")
 
 
 def tidy_header(sheet: Sheet, options: Options) -> int | None:
@@ -30,60 +37,128 @@ def tidy_header(sheet: Sheet, options: Options) -> int | None:
     return next((number for number in rows if complete(sheet.top[number])), rows[-1] if rows else None)
 
 
-def read_tidy(sheet: Sheet, header: int, options: Options, fallback_subject: str) -> Iterator[Raw]:
-    """The sessions of a table. Without a subject column, it holds the one subject `fallback_subject`."""
+@dataclass(frozen=True, eq=False)
+class _Table:
+    """Rows by line number, with their columns' roles. `counted` is false for other events that --where passes over."""
+
+    source: str
+    headers: list[str]
+    roles: Mapping[str, Column]
+    rows: pd.DataFrame
+    counted: np.ndarray
+
+    @cached_property
+    def cells(self) -> dict[str, pd.Series]:
+        return {role: self.rows[column.position] for role, column in self.roles.items()}
+
+    @cached_property
+    def runs(self) -> Runs:
+        return Runs.of([self.cells[role] for role in _KEYS if role in self.cells], len(self.rows))
+
+    @cached_property
+    def further(self) -> dict[str, pd.Series]:
+        """The columns that describe. One that gives the group or session under another name also stays as itself."""
+        used = {
+            column.position
+            for role, column in self.roles.items()
+            if role not in ("group", "session") or plain(self.headers[column.position]) == role
+        }
+        columns = {name: self.rows[i] for i, name in enumerate(self.headers) if name and i not in used}
+        return columns | ({"group": self.cells["group"]} if "group" in self.cells else {})
+
+    def only(self, keep: np.ndarray) -> "_Table":
+        return replace(self, rows=self.rows[keep], counted=self.counted[keep])
+
+    def label(self, role: str, row: int, otherwise: str) -> str:
+        return str(self.cells[role].iloc[row]) if role in self.cells else otherwise
+
+
+def read_tidy(sheet: Sheet, header: int, options: Options, file_name: str) -> Iterator[Raw]:
+    """The sessions of a table. Without a subject column it holds one subject, named above the header or by the file."""
+    notes = [*sheet.notes]
+    table = _open(sheet, header, options, notes)
+    check_size(len(table.runs.firsts), 0)
+    subject = _subject_above(sheet, header)
+    if "subject" not in table.roles and not subject:
+        notes.append("A table without a subject column is one subject, named after its file.")
+
+    positions = tested_columns(options.where, table.headers)
+    event_column = table.roles["event"].position if "event" in table.roles else None
+    kept, tested = sift_rows(table.rows, positions, table.runs, event_column)
+    present, counted = table.counted.copy(), table.counted.copy()
+    for condition, scope in tested.scopes.items():
+        counted &= kept[condition]
+        if scope != Scope.EVENTS:
+            present &= kept[condition]
+
+    session = partial(_session, subject=subject or file_name, tested=tested, notes=notes, headers=table.headers)
+    if present.any():
+        chosen = replace(table, counted=counted).only(present) if positions else table
+        yield from (session(chosen, **parts) for parts in _sessions(chosen, options))
+    if not present.all():
+        yield from (session(table, **parts) for parts in _emptied(table, present, kept, options))
+
+
+def _session(table: _Table, row: int, subject: str, tested: Tested, **parts: Any) -> Raw:
+    names = table.label("subject", row, subject), table.label("session", row, "")
+    return Raw(*names, table.source, tested=tested, **parts)
+
+
+def _open(sheet: Sheet, header: int, options: Options, notes: list[str]) -> _Table:
+    """The rows, with a subject and a session on each."""
     headers, source = sheet.top[header], sheet.source
     columns = roles(headers, _named(headers, options), source)
-    table = sheet.body(header, columns["time"].position)
-    if table.empty:
+    rows = sheet.body(header, columns["time"].position)
+    if rows.empty:
         raise InputError(f"{source} has a header, but no rows.")
-    notes = [*sheet.notes]
-    if "subject" not in columns:
-        notes.append("A table without a subject column is one subject, named after its file.")
-    cells = {role: table[column.position] for role, column in columns.items()}
-    cells |= {role: one_spelling(cells[role], notes) for role in ("subject", "group", "session") if role in cells}
-    keys = {role: _filled(cells[role], role, source) for role in ("subject", "session") if role in cells}
-    order, firsts = _runs(list(keys.values()), len(table))
-    check_size(len(firsts), 0)
-    described = _described(table, headers, columns, cells, order, firsts, source, notes)
-    lengths = _lengths(cells, columns, order, firsts, source)
-    values, unit = _times(cells, columns["time"], options, source)
-    lines, codes = table.index.to_numpy(), cells["event"].array if "event" in cells else None
-    events = partial(_events, source=source, unit=unit, relative=options.relative or columns["time"].relative)
-    for number, rows in enumerate(np.split(order, firsts[1:])):
-        label = {role: column.iloc[rows[0]] for role, column in keys.items()}
-        decode = partial(
-            events, values[rows], codes if codes is None else codes[rows], lines[rows], length=lengths[number]
+    keys = {role: columns[role].position for role in _KEYS if role in columns}
+    for condition, position in tested_columns(options.where, headers).items():
+        rows = _without_unlabelled(
+            rows, list(keys.values()), rows[position].notna() & ~passing(condition, rows[position])
         )
-        row = {name: texts[number] for name, texts in described.items()}
-        yield Raw(label.get("subject", fallback_subject), label.get("session", ""), source, decode, row, notes=notes)
-        notes = []
+    for role, position in keys.items():
+        rows[position] = _filled(one_spelling(rows[position], notes, role), role, source)
+    if "group" in columns:
+        rows[columns["group"].position] = one_spelling(rows[columns["group"].position], notes, "group")
+
+    table = _Table(source, headers, columns, rows, np.ones(len(rows), dtype=bool))
+    if "group" not in columns or plain(name := headers[columns["group"].position]) == "group":
+        return table
+    if options.group_column is None and table.runs.constant(table.cells["group"].array.codes)[1] is not None:
+        # A "Group_ID" or a "condition" that changes within a session is a state of the schedule.
+        return replace(table, roles={role: column for role, column in columns.items() if role != "group"})
+    notes.append(f"{source}: the column '{name}' gives the groups.")
+    return table
 
 
 def _named(headers: list[str], options: Options) -> dict[str, str | None]:
-    """The columns that flags name, by role."""
-    named = {"subject": options.subject_column, "group": options.group_column, "session": options.session_column}
-    if options.subjects is not None and plain(options.group_column) not in map(plain, headers):
-        named["group"] = None  # The subjects table must then have it.
-    return named | {"time": options.times, "event": options.codes, "length": options.length_name}
+    """The columns that flags name, by role. One that is not here may be in the subjects table."""
+    named = {"subject": options.subject_column, "group": options.group_column, "start": options.origin_name}
+    named["length"] = options.length_name
+    if options.subjects is not None:
+        named = {role: name for role, name in named.items() if plain(name) in map(plain, headers)}
+        if options.subject_column and not find(headers, "subject"):
+            named["subject"] = options.subject_column
+    return named | {"session": options.session_column, "time": options.times, "event": options.codes}
 
 
-def _folded(label: str) -> str:
-    return unicodedata.normalize("NFKC", label).casefold().rstrip(".\0")
+def _subject_above(sheet: Sheet, header: int) -> str:
+    """The subject in a line such as ``Animal ID,K1`` above the header."""
+    lines = ([cell for cell in row if cell] for row in sheet.top[:header])
+    return next((cells[1] for cells in lines if len(cells) == 2 and find(cells[:1], "subject")), "")
 
 
-def one_spelling(column: pd.Series, notes: list[str]) -> pd.Series:
-    """Labels that differ only in case, in Unicode's spelling or by a final period become the first of them."""
-    if len(set(map(_folded, column.cat.categories))) == len(column.cat.categories):
-        return column
-    spelling: dict[str, str] = {}
-    merged = {label: spelling.setdefault(_folded(label), label) for label in column.dropna().unique()}
-    notes += [f"'{label}' is taken as '{first}'." for label, first in merged.items() if label != first]
-    return column.astype(object).map(merged).astype("category")
+def _without_unlabelled(rows: pd.DataFrame, keys: list[int], unwanted: pd.Series) -> pd.DataFrame:
+    """A row that --where leaves out needs no labels, unless the table's labels are typed on first rows only."""
+    for position in keys:
+        blank = rows[position].isna()
+        if blank.mean() < 0.5:
+            rows = rows[~(blank & unwanted[rows.index])]
+    return rows
 
 
 def _filled(column: pd.Series, role: str, source: str) -> pd.Series:
-    """A label typed only on its first row, or in merged cells, holds until the next."""
+    """A label typed only on its first row holds until the next."""
     blank = column.isna()
     if not blank.any():
         return column
@@ -94,127 +169,126 @@ def _filled(column: pd.Series, role: str, source: str) -> pd.Series:
     return column.ffill()
 
 
-def _runs(keys: list[pd.Series], count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The rows in the order of their sessions' first appearance, and where in it each session begins."""
-    combined = np.zeros(count, dtype=np.int64)
-    for key in keys:
-        combined = combined * len(key.cat.categories) + key.cat.codes.to_numpy()
-    starts = np.append(0, np.flatnonzero(combined[1:] != combined[:-1]) + 1)
-    runs = pd.factorize(combined[starts])[0]
-    if runs.max() + 1 == len(runs):
-        return np.arange(count), starts
-    session = np.repeat(runs, np.diff(starts, append=count))
-    sizes = np.bincount(session)
-    return np.argsort(session, kind="stable"), np.cumsum(sizes) - sizes
-
-
-def _constant(values: np.ndarray, order: np.ndarray, firsts: np.ndarray) -> tuple[np.ndarray, int | None]:
-    """Each session's one value, where negative ones are blank; and the first row that has another."""
-    ordered = values[order]
-    top = np.maximum.reduceat(ordered, firsts)
-    other = (ordered != np.repeat(top, np.diff(firsts, append=len(order)))) & (ordered >= 0)
-    return top, int(order[other.argmax()]) if other.any() else None
-
-
-def _described(
-    table: pd.DataFrame,
-    headers: list[str],
-    columns: Mapping[str, Column],
-    cells: Mapping[str, pd.Series],
-    order: np.ndarray,
-    firsts: np.ndarray,
-    source: str,
-    notes: list[str],
-) -> dict[str, list[str]]:
-    """The group, and every further column that is constant within sessions."""
-    used = {
-        c.position
-        for role, c in columns.items()
-        if role not in ("group", "session") or plain(headers[c.position]) == role
+def _sessions(table: _Table, options: Options) -> Iterator[dict[str, Any]]:
+    """The parts of each session that has rows left."""
+    described, varying = _described(table)
+    lengths = stamps.session_lengths(
+        table.cells.get("length"), table.roles.get("length"), table.runs, options, table.source
+    )
+    times = stamps.read_times(table.cells, table.roles, table.runs, table.counted, options, table.source)
+    asked = [condition for condition in options.where if not condition.negated]
+    marks = {
+        name: column.array
+        for name, column in varying.items()
+        if _few_values(column) and not any(condition.is_about(name) for condition in asked)
     }
-    extra = {header: table[i] for i, header in enumerate(headers) if header and i not in used}
-    if "group" in columns and plain(headers[columns["group"].position]) != "group":
-        notes.append(f"{source}: the column '{headers[columns['group'].position]}' gives the groups.")
-    described, varying = {}, []
-    for name, column in (extra | ({"group": cells["group"]} if "group" in cells else {})).items():
-        codes, row = _constant(column.cat.codes.to_numpy(), order, firsts)
+    for number, rows in enumerate(table.runs.split()):
+        columns = {name: texts[number] for name, texts in described.items()}
+        decode = partial(_events, table, rows, times, lengths[number], marks, varying)
+        yield {"row": rows[0], "decode": decode, "columns": columns}
+
+
+def _emptied(
+    table: _Table, present: np.ndarray, kept: Mapping[Condition, np.ndarray], options: Options
+) -> Iterator[dict[str, Any]]:
+    """The parts of each session that has no rows left. Only the whole study shows whether it is a non-responder."""
+
+    def decode(rows: np.ndarray) -> Events:
+        own = table.only(np.isin(np.arange(len(present)), rows))
+        (length,) = stamps.session_lengths(
+            own.cells.get("length"), own.roles.get("length"), own.runs, options, own.source
+        )
+        return Events(np.empty(0), pd.Categorical([]) if "event" in own.cells else None, length)
+
+    for rows in table.runs.split():
+        if not present[rows].any():
+            failed = [condition for condition in kept if not kept[condition][rows].any()] or list(kept)
+            cells = {name: column.iloc[rows[0]] for name, column in table.further.items()}
+            columns = {
+                name: cell
+                for name, cell in cells.items()
+                if not pd.isna(cell) and not any(condition.is_about(name) for condition in kept)
+            }
+            yield {"row": rows[0], "decode": partial(decode, rows), "columns": columns, "emptied_by": tuple(failed)}
+
+
+def _described(table: _Table) -> tuple[dict[str, list[str]], dict[str, pd.Series]]:
+    """Each session's value in the columns that are constant within sessions; and the other columns."""
+    described, varying = {}, {}
+    for name, column in table.further.items():
+        codes, row = table.runs.constant(column.array.codes)
         if row is not None and name == "group":
-            found = f"this subject is in '{column.iloc[row]}' here and in another group elsewhere"
-            hint = (
-                "If it served in both, add a session column"
-                if "subject" in cells
-                else "The table has no subject column"
+            hint = "If it served in both, add a session column"
+            raise InputError(
+                f"{table.source}, line {column.index[row]}: this subject is in '{column.iloc[row]}' here and in "
+                f"another group elsewhere. {hint if 'subject' in table.cells else 'The table has no subject column'}."
             )
-            raise InputError(f"{source}, line {table.index[row]}: {found}. {hint}.")
-        if row is None:
-            described[name] = np.append(column.cat.categories.to_numpy(object), "")[codes].tolist()
+        if row is not None:
+            varying[name] = column
+        elif name != "group" and _flags_last_rows(column, table.runs):
+            varying[name] = column.cat.add_categories("").fillna("")
         else:
-            varying.append(name)
-    if varying:
-        notes.append(
-            f"{source}: {listing(varying)} varies within sessions and is not used. To filter on it, give --codes."
-        )
-    return described
+            described[name] = np.append(column.cat.categories.to_numpy(object), "")[codes].tolist()
+    return described, varying
 
 
-def _lengths(
-    cells: Mapping[str, pd.Series], columns: Mapping[str, Column], order: np.ndarray, firsts: np.ndarray, source: str
-) -> list[float | None]:
-    if "length" not in cells:
-        return [None] * len(firsts)
-    column = cells["length"]
-    codes, row = _constant(column.array.codes, order, firsts)
-    if row is None:  # The usual case, in which only each session's one text needs parsing.
-        own = pd.Series(pd.Categorical.from_codes(codes, dtype=column.dtype), column.index[order[firsts]])
-        lengths = np.nan_to_num(lengths_in_seconds(own, columns["length"], source), nan=-1)
-    else:
-        lengths, row = _constant(
-            np.nan_to_num(lengths_in_seconds(column, columns["length"], source), nan=-1), order, firsts
-        )
-    if row is not None:
-        raise InputError(
-            f"{source}, line {cells['length'].index[row]}: the session length differs from this subject's other rows. "
-            "If a new session starts here, add a session column."
-        )
-    return [None if length == -1 else float(length) for length in lengths]
+def _flags_last_rows(column: pd.Series, runs: Runs) -> bool:
+    """Whether a column is filled on the last row of each session and nowhere else, as a cut-off flag is."""
+    if column.count() != len(runs.firsts) or runs.sizes.max() == 1:
+        return False
+    return bool(column.iloc[runs.order[runs.firsts + runs.sizes - 1]].notna().all())
 
 
-def lengths_in_seconds(cells: pd.Series, column: Column, source: str) -> Floats:
-    """A column of session lengths, in seconds unless its header names another unit."""
-    return numbers(cells, source) * (1.0 if is_clock(cells) else column.unit or 1.0)
-
-
-def _times(cells: Mapping[str, pd.Series], column: Column, options: Options, source: str) -> tuple[Floats, float]:
-    if is_clock(cells["time"]):
-        started = "start" in cells
-        return since(cells["time"], cells["start"].ffill(), source) if started else numbers(cells["time"], source), 1.0
-    if options.unit and column.unit and options.unit != column.unit and not options.trust_unit:
-        raise InputError(
-            f"{source}: the header gives a unit of {column.unit:g} s, not {options.unit:g}. Drop --unit, "
-            "or add --trust-unit."
-        )
-    return numbers(cells["time"], source), options.unit or column.unit or 1.0
+def _few_values(column: pd.Series) -> bool:
+    """Whether a column sorts the rows into kinds, rather than counting or measuring them."""
+    values = pd.Series(column.dropna().unique(), dtype=str)
+    if pd.to_numeric(values.str.replace(",", "."), errors="coerce").isna().any():
+        return len(values) <= FEW_VALUES and len(values) < max(column.count(), 3)
+    return len(values) <= min(FEW_VALUES, column.count() / 3)
 
 
 def _events(
-    values: Floats,
-    codes: pd.Categorical | None,
-    lines: np.ndarray,
-    source: str,
-    unit: float,
-    relative: bool,
+    table: _Table,
+    rows: np.ndarray,
+    times: stamps.Times,
     length: float | None,
+    marks: Mapping[str, pd.Categorical],
+    varying: Mapping[str, pd.Series],
 ) -> Events:
-    keep = ~np.isnan(values)
-    # A list of IRTs often leaves the first response's cell empty; that response then stands at 0.
-    if relative and len(values) > 1 and not keep[0]:
-        values, keep = np.append(0.0, values[1:]), np.append(True, keep[1:])
-    if len(values) > 1 and not keep.all():
-        raise InputError(
-            f"{source}, line {lines[keep.argmin()]}: the time is missing. Only a session without responses "
-            "may have an empty time, on its one row."
-        )
-    if codes is not None and (keep & codes.isna()).any():
-        raise InputError(f"{source}, line {lines[(keep & codes.isna()).argmax()]}: the event is missing.")
-    times = to_seconds(values[keep], unit, relative)
-    return Events(times, codes if codes is None else codes[keep], length, places=lines[keep], place_name="line")
+    lines = table.rows.index.to_numpy()
+    seconds, origin = times.of_session(rows, lines, table.counted, table.source)
+    real = table.counted[rows] & ~np.isnan(seconds)
+    seconds, rows = seconds[real], rows[real]
+    codes = table.cells["event"].array[rows] if "event" in table.cells else None
+    if codes is not None and codes.isna().any():
+        raise InputError(f"{table.source}, line {lines[rows[codes.isna().argmax()]]}: the event is missing.")
+    return Events(
+        seconds,
+        codes,
+        length,
+        places=lines[rows],
+        place_name="line",
+        origin=origin,
+        marks={name: values[rows] for name, values in marks.items()},
+        doubt=_binned(seconds, {name: column.iloc[rows] for name, column in varying.items()}),
+    )
+
+
+def _binned(seconds: Floats, varying: Mapping[str, pd.Series]) -> str:
+    """Evenly spaced rows with counts beside them are bins."""
+    steps = np.diff(np.unique(seconds)) if varying else np.empty(0)
+    if len(steps) < 5 or np.mean(np.abs(steps / np.median(steps) - 1) < 0.05) < 0.9:
+        return ""
+    counts = [name for name, column in varying.items() if _holds_counts(column)]
+    if not counts:
+        return ""
+    return (
+        f"the rows are {np.median(steps):g} s apart, with counts in {listing(counts, 4)}, so they are bins and not "
+        "responses. Bouts can be found only in the time of each response: export those."
+    )
+
+
+def _holds_counts(column: pd.Series) -> bool:
+    values = pd.to_numeric(column.astype(object), errors="coerce").to_numpy(float)
+    numbers_rows = np.all(np.diff(values) == 1)
+    return bool(np.all(values % 1 == 0) and not numbers_rows)

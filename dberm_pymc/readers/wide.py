@@ -13,22 +13,28 @@ import numpy as np
 import pandas as pd
 
 from dberm_pymc.errors import InputError, listing
+from dberm_pymc.labels import is_spreadsheet_error, plain
 from dberm_pymc.readers.events import Events, Raw, to_seconds
-from dberm_pymc.readers.headers import find, plain
-from dberm_pymc.readers.numbers import MISSING, is_clock, numbers
+from dberm_pymc.readers.headers import find
+from dberm_pymc.readers.numbers import MISSING, is_clock, looks_numeric, numbers
 from dberm_pymc.readers.options import Options
 from dberm_pymc.readers.sheets import Sheet
-from dberm_pymc.readers.tidy import lengths_in_seconds
+from dberm_pymc.readers.stamps import lengths_in_seconds
 
-_NUMBER = re.compile(r"[-+\u2212]?[\d.,:'\s\u00a0\u202f]*\d(e[-+]?\d+)?", re.I)
 _NUMBERED = re.compile(r"(.*?)[\s_#]*(\d*)")
+_SUMMARY = re.compile(r"(.*[\s_(])?(mean|average|avg|median|sd|std|stdev|s\.?e\.?m?\.?|total|sum)(\)|[\s_].*)?", re.I)
+_LABEL_ROWS = "Add a first column that labels the rows (Subject, Group, 1, 2, ...), or give the groups in --subjects."
 _COUNTERS = ("", "n", "no", "index", "response", "responsenumber", "press", "number", "row", "unnamed0")
+
+
+def _is_missing(cell: str) -> bool:
+    return cell.lower() in MISSING or is_spreadsheet_error(cell)
 
 
 def _numeric(row: list[str]) -> bool:
     """Whether at least half of the filled cells are numbers; a mistyped one is refused later, by its line."""
     filled = [cell for cell in row if cell]
-    return 2 * sum(bool(_NUMBER.fullmatch(cell)) or cell.lower() in MISSING for cell in filled) >= len(filled)
+    return 2 * sum(looks_numeric(cell) or _is_missing(cell) for cell in filled) >= len(filled)
 
 
 def wide_header(sheet: Sheet) -> int | None:
@@ -40,7 +46,7 @@ def wide_header(sheet: Sheet) -> int | None:
             return number
     for (number, row), (_, below) in pairwise(rows):
         if _numeric(below) and sum(map(bool, row)) >= sum(map(bool, below)):
-            return None if any(_NUMBER.fullmatch(cell) and not cell.isdigit() for cell in row) else number
+            return None if any(looks_numeric(cell) and not cell.isdigit() for cell in row) else number
     return None
 
 
@@ -49,6 +55,10 @@ def read_wide(sheet: Sheet, header: int, options: Options) -> Iterator[Raw]:
     names, body, facts, kinds = _layout(sheet, header, options)
     if facts.empty and not options.relative:
         _check_stamps(names, body, sheet.source)
+    if facts.empty and options.subjects is None:
+        _check_group_rows(sheet, header, names)
+    if facts.empty:
+        _check_numbered_groups(body[names.index], sheet.source)
     worded = [position for position in names.index if _only_words(body[position].dropna())]
     if worded and len(worded) >= len(names) - 1:
         raise InputError(f"{sheet.source} has no column of times that is recognised. Name it with --times.")
@@ -59,14 +69,17 @@ def read_wide(sheet: Sheet, header: int, options: Options) -> Iterator[Raw]:
         described = {str(label): value for label, value in facts[position].dropna().items()}
         groups = [value for label, value in described.items() if plain(label) == "group" and value != "0"]
         label = next((value for key, value in described.items() if find([key], "session")), "")
-        decode = partial(_events, body[position], kinds, facts[position], f"{sheet.source}, column {name}", options)
+        place = f"{sheet.source}, column {name}"
+        decode = partial(_events, body[position], kinds, facts[position], place, options)
+        if _SUMMARY.fullmatch(name):
+            decode = partial(_refuse_summary, place, name)
         yield Raw(
             name, label, sheet.source, decode, {"group": groups[0]} if groups else {}, notes=[*sheet.notes, *notes]
         )
 
 
 def _only_words(cells: pd.Series) -> bool:
-    return len(cells) > 0 and not cells.str.match(r"(?i)\W*\d|n/?an?$").any()
+    return len(cells) > 0 and not cells.str.match(r"(?i)\W*\d|n/?an?$|#").any()
 
 
 def _layout(sheet: Sheet, header: int, options: Options) -> tuple[pd.Series, pd.DataFrame, pd.DataFrame, pd.Series]:
@@ -89,6 +102,36 @@ def _layout(sheet: Sheet, header: int, options: Options) -> tuple[pd.Series, pd.
             "list them with --subjects."
         )
     return names, body, facts, kinds
+
+
+def _refuse_summary(place: str, name: str) -> Events:
+    raise InputError(
+        f'{place} looks like a summary of the others, not an animal. Give --exclude "{name}", or rename it.'
+    )
+
+
+def _check_group_rows(sheet: Sheet, header: int, names: pd.Series) -> None:
+    """Refuse a second row of labels, such as the groups above or below the subjects: it would be lost."""
+    above = next((row for row in reversed(sheet.top[:header]) if any(row)), [])
+    labels = [above[position] for position in names.index if position < len(above)]
+    filled = [place for place, label in enumerate(labels) if label]
+    full = len(filled) == len(names) > 2
+    heads_stretches = len(filled) > 1 and filled[0] == 0 and min(np.diff([*filled, len(names)])) > 1
+    if len({labels[place] for place in filled}) > 1 and (full or heads_stretches):
+        raise InputError(
+            f"{sheet.source}: there are two rows of labels down to line {header + 1}, perhaps groups and subjects. "
+            f"{_LABEL_ROWS}"
+        )
+
+
+def _check_numbered_groups(body: pd.DataFrame, source: str) -> None:
+    """Refuse a first row such as 1, 1, 2, 2 above times that have decimals."""
+    if len(body) < 2 or len(body.columns) < 4 or body.iloc[0].isna().any():
+        return
+    first, second = body.iloc[0], body.iloc[1].dropna()
+    codes = first.str.fullmatch(r"\d{1,2}").all() and 1 < first.nunique() <= len(first) / 2
+    if codes and second.str.contains(r"[.,]\d").mean() > 0.5:
+        raise InputError(f"{source}, line {body.index[0]}: {listing(first)} look like groups, not times. {_LABEL_ROWS}")
 
 
 def _check_stamps(names: pd.Series, body: pd.DataFrame, source: str) -> None:
@@ -128,6 +171,9 @@ def _split_rows(table: pd.DataFrame, header: int, source: str) -> tuple[pd.DataF
 
 def _events(cells: pd.Series, kinds: pd.Series, facts: pd.Series, source: str, options: Options) -> Events:
     unit = 1.0 if is_clock(cells) else options.unit or 1.0
+    # Excel's charts skip #N/A, so people pad columns with it.
+    unused = (cells.isna() | (cells == "#N/A"))[::-1].cummin()[::-1]
+    cells = cells if unused.all() else cells.mask(unused)
     values, parts = pd.Series(numbers(cells, source), cells.index), []
     for _, series in values.groupby(kinds, sort=False):
         kept = series.iloc[: len(np.trim_zeros(series.fillna(0).to_numpy(), "b"))]
@@ -138,6 +184,6 @@ def _events(cells: pd.Series, kinds: pd.Series, facts: pd.Series, source: str, o
     labels = [str(label) for label in facts.index]
     column, length = find(labels, "length"), None
     if column and facts.iloc[column.position] is not None:
-        length = float(lengths_in_seconds(facts.iloc[[column.position]], column, source)[0])
+        length = float(lengths_in_seconds(facts.iloc[[column.position]], column, options, source)[0])
     codes = pd.Categorical(kinds[times.index], kinds.unique()) if options.response or kinds.nunique() > 1 else None
     return Events(times.to_numpy(), codes, length, places=times.index.to_numpy(), place_name="line")

@@ -6,7 +6,8 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from dberm_pymc.bayes.result import Fit
+from dberm_pymc.arguments import as_path
+from dberm_pymc.bayes.result import Fit, as_fit
 from dberm_pymc.checks.checking import LEVEL, Checks, check
 from dberm_pymc.files import PathLike, atomic
 from dberm_pymc.reporting import prose, tables
@@ -34,11 +35,12 @@ def report(
     sensitivity
         The result of `sensitivity`, to include.
     """
-    drawn = draw_all(fit, None if figures is None else Path(figures))
+    fit, path = as_fit(fit), as_path(path)
+    drawn = draw_all(fit, None if figures is None else as_path(figures))
     page = render(fit, checks or check(fit, seed=fit.record.seed), drawn, sensitivity)
     with atomic(path) as temporary:
         temporary.write_text(page, encoding="utf-8")
-    return Path(path)
+    return path
 
 
 def render(fit: Fit, checks: Checks, figures: dict[str, Shown], sensitivity: pd.DataFrame | None = None) -> str:

@@ -44,7 +44,7 @@ def paper_unit(parameter: str) -> tuple[float, str]:
     """What to multiply a value by, and the unit that gives."""
     if parameter in HALF_LIVES:
         return 1 / 60, "min"
-    return (1000.0, "10⁻³/s") if PARAMETERS[parameter].decay_of else (1.0, PARAMETERS[parameter].unit)
+    return (1000.0, "per 1000 s") if PARAMETERS[parameter].decay_of else (1.0, PARAMETERS[parameter].unit)
 
 
 def _fixed(fit: "Fit", parameter: str) -> str:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from dberm_pymc.arguments import as_list, as_number, as_text, as_whole
 from dberm_pymc.bayes.fitting import fit
 from dberm_pymc.bayes.problem import SMALLEST_GROUP
 from dberm_pymc.bayes.result import Fit, load
@@ -62,15 +63,17 @@ def power(
     seed, executor, store
         A seed gives the same table on any executor. Replicates kept in the file `store` are not run again.
     """
-    base = _baseline(source, group)
-    lengths = np.ravel(session_length).tolist() or [base.session_length]
-    names = np.ravel(parameters).tolist() or list(parse_variant(base.variant).free)
-    sizes = np.ravel(subjects).tolist()
+    base = _baseline(source, None if group is None else as_text(group, "The group"))
+    lengths = [as_number(length, "session_length") for length in as_list(session_length)]
+    lengths = lengths or [base.session_length or 0.0]
+    names = [as_text(name, "A parameter") for name in as_list(parameters)] or list(parse_variant(base.variant).free)
+    sizes = [as_whole(size, "subjects") for size in as_list(subjects)]
+    ratio = as_number(ratio, "The ratio")
     _check(base, names, sizes, lengths, ratio, priors)
     common = base._asdict() | {"ratio": ratio, "priors": priors}
-    common["resolution"] = base.resolution if resolution is None else resolution
+    common["resolution"] = base.resolution if resolution is None else as_number(resolution, "resolution", least=0)
     settings = [
-        common | {"parameter": name, "subjects": size, "session_length": float(length)}
+        common | {"parameter": name, "subjects": size, "session_length": length}
         for name, length, size in product(names, lengths, sizes)
     ]
     results = run(detect, settings, replicates, seed=seed, executor=executor, store=store, progress=progress)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from dberm_pymc.arguments import as_path, as_whole
 from dberm_pymc.errors import InputError
 from dberm_pymc.files import PathLike
 from dberm_pymc.progress import progress_bar
@@ -41,8 +42,8 @@ def run(
     store
         A file that gains a line for each finished replicate. Those already in it are not run again.
     """
-    if replicates < 1 or seed < 0:
-        raise InputError("Give at least one replicate, and a seed from 0 up.")
+    replicates, seed = as_whole(replicates, "replicates", least=1), as_whole(seed, "seed")
+    store = None if store is None else as_path(store)
     keys = [[_key(task, setting, seed, number) for number in range(replicates)] for setting in settings]
     results = _stored(store)
     # Replicates of all settings alternate, so that an interrupted study is balanced.
@@ -77,8 +78,11 @@ def _replicate(task: Task, setting: Setting, key: str) -> dict[str, Any]:
 
 
 def _stored(store: PathLike | None) -> dict[str, dict[str, Any]]:
+    text = Path(store).read_text(errors="replace") if store and Path(store).exists() else ""
+    if not '\n["'.startswith(text[:3]):
+        raise InputError(f"{store} does not hold replicates, and is left as it is. Move it, or store them elsewhere.")
     results = {}
-    for line in Path(store).read_text().splitlines() if store and Path(store).exists() else []:
+    for line in text.splitlines():
         try:
             key, result = json.loads(line)
         except ValueError:  # The line that was being written when the study was killed.

@@ -1,12 +1,12 @@
 from dataclasses import replace
 from pathlib import Path
 
-import h5netcdf
 import numpy as np
 import pandas as pd
 import pytest
 
 import dberm_pymc as dberm
+from dberm_pymc.bayes import storage
 from tests.conftest import SIMPLE, silenced, with_sessions
 
 # Simulated, and written by the release that introduced each format. They must open for ever.
@@ -40,19 +40,37 @@ def test_format_1_still_opens():
     assert (fit.selection.best, fit.record.seed, fit.data.reading["debounce"]) == ("berm", 1, 0.02)
 
 
-def test_other_files_are_refused_in_words(fit, tmp_path):
+def test_other_files_are_refused_in_words(fit, tmp_path, monkeypatch):
     fit.save(path := tmp_path / "fit.nc")
     (tmp_path / "cut.nc").write_bytes(path.read_bytes()[:20_000])
     with pytest.raises(dberm.InputError, match="damaged"):
         dberm.load(tmp_path / "cut.nc")
-    with h5netcdf.File(path, "a") as file:
-        file.attrs["dberm_format"] = 99
+    monkeypatch.setattr(storage, "FORMAT_VERSION", 99)
+    fit.save(path)
+    monkeypatch.undo()
     with pytest.raises(dberm.InputError, match="later release"):
         dberm.load(path)
 
 
-def test_a_failed_save_keeps_the_earlier_file(fit, tmp_path):
+def test_a_zeroed_block_anywhere_is_detected(fit, tmp_path):
     fit.save(path := tmp_path / "fit.nc")
-    with pytest.raises(TypeError):
-        replace(fit, record=replace(fit.record, options={"bad": object()})).save(path)
+    whole = path.read_bytes()
+    for start in np.linspace(0, len(whole) - 4096, 24).astype(int):
+        if any(whole[start : start + 4096]):
+            path.write_bytes(whole[:start] + bytes(4096) + whole[start + 4096 :])
+            with pytest.raises(dberm.InputError, match="damaged"):
+                dberm.load(path)
+
+
+def test_a_failed_save_keeps_the_earlier_file(fit, tmp_path, monkeypatch):
+    def fill_the_disk(self, content):
+        with self.open("wb") as file:
+            file.write(content[:1000])
+        raise OSError("No space left on device")
+
+    fit.save(path := tmp_path / "fit.nc")
+    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
+    with pytest.raises(OSError, match="No space"):
+        replace(fit, record=replace(fit.record, seed=99)).save(path)
     assert dberm.load(path).record == fit.record
+    assert list(tmp_path.iterdir()) == [path]

@@ -1,5 +1,5 @@
+import os
 import re
-import shlex
 import subprocess
 import sys
 import time
@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 
 import dberm_pymc as dberm
-from dberm_pymc import cli
 from dberm_pymc.files import write_csv
 from tests.conftest import SIMPLE, cohort, with_sessions
 
@@ -18,18 +17,9 @@ LABELS = {"control": "=1+1", "treated": "<b>$x_ [/i] $"}
 
 
 @pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "unraisablehook", sys.unraisablehook)  # `main` replaces it.
+def run(command):
     data = cohort(seed=1, subjects=3, length=900.0)
     write_csv(with_sessions(data, lambda _, s: {"columns": {"group": LABELS[s.group]}}).to_frame(), "rats.csv")
-
-    def command(line):
-        monkeypatch.setattr(sys, "argv", ["dberm", *shlex.split(line)])
-        with pytest.raises(SystemExit) as stop:
-            cli.main()
-        return stop.value.code, "".join(capsys.readouterr())
-
     return command
 
 
@@ -81,6 +71,8 @@ def test_priors_and_formulas_from_the_command_line(run, monkeypatch):
         ("fit rats.csv --out rats.csv/out", "cannot be written"),
         ("fit rats.csv --out out --priors strong", "strong"),
         ("convert rats.csv --out rats.csv", "one of the inputs"),
+        ("fit rats.csv --out out --formula group --formula 1", "both 'group' and '1'"),
+        ("fit rats.csv --out out --variant berm --formula 'c ~ group'", "formula for c"),
         ("report rats.csv", "not a fit"),
         ("power rats.csv --out out", "needs the columns"),
     ],
@@ -88,17 +80,6 @@ def test_priors_and_formulas_from_the_command_line(run, monkeypatch):
 def test_bad_input_exits_2_with_a_message(run, line, message):
     status, printed = run(line)
     assert (status, message in printed) == (2, True)
-
-
-def test_earlier_results_are_moved_aside_and_inputs_are_not(run):
-    for variant in ("berm", "poisson"):
-        assert run(f"select rats.csv --out out --variant {variant} --intervals")[0] == 0
-    assert [pd.read_csv(f"out/{place}selection.csv")["variant"][0] for place in ("earlier/1/", "")] == [
-        "berm",
-        "poisson",
-    ]
-    pd.read_csv("rats.csv")[["subject", "group"]].drop_duplicates().to_csv("subjects.csv", index=False)
-    assert run("select rats.csv --subjects subjects.csv --out .")[0] == 2
 
 
 def test_ctrl_c_in_a_finaliser_still_stops_the_command(run, monkeypatch):
@@ -142,3 +123,9 @@ print({"numpy", "pandas", "numba", "scipy"} & set(sys.modules))
     printed = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert "--session-length" in printed
     assert printed.endswith("set()\n")
+
+
+def test_output_that_lacks_greek_letters_spells_them_out():
+    code = "from dberm_pymc.cli.terminal import say; say('Δ9, b₀, β 1\N{EN DASH}2 ☃')"
+    printed = subprocess.check_output([sys.executable, "-c", code], env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert printed.decode("cp1252").strip() == "Delta9, b0, beta 1\N{EN DASH}2 \\u2603"

@@ -93,3 +93,19 @@ def test_small_groups_need_weak_priors():
     with pytest.raises(dberm.InputError, match="too few sessions"):
         pose(factorial(each=1), "poisson", formula="group + sex")
     assert not pose(factorial(each=1), "poisson", priors="weak").priors["b0"].flat
+
+
+def test_a_power_is_computed_and_not_dropped():
+    assert build_design(factorial(), ["b0"], "{dose**2}").values == {"dose ** 2": [0, 1, 4]}
+
+
+def test_a_reference_may_be_a_number():
+    assert build_design(factorial(), ["b0"], "C(dose)", reference=1).cells[0] == "dose 1"
+
+
+@pytest.mark.parametrize("typed", ["1O", "1,250"])
+def test_a_mistyped_covariate_does_not_become_a_factor(typed):
+    data = study({"subject": str(i), "dose": dose} for i, dose in enumerate(["1", "5", typed, "20"]))
+    with pytest.raises(dberm.InputError, match=f"numbers but also {typed}"):
+        build_design(data, ["b0"], "dose")
+    assert len(build_design(data, ["b0"], "C(dose)").cells) == 4

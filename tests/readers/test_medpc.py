@@ -53,6 +53,7 @@ def test_two_days_are_two_sessions(saved):
     data = dberm.read(saved(labelled("a", {"Y": TIMES}), labelled("a", {"Y": TIMES + 1}, date="03/29/24")), **FLAGS)
     assert [s.columns["day"] for s in data.sessions] == ["1", "3"]
     assert "Several sessions" in data.notes[0]
+    assert [s.columns["ordinal"] for s in data.sessions] == ["1", "2"]
 
 
 def test_a_false_start_must_be_excluded_by_name(saved):
@@ -102,7 +103,8 @@ def test_subjects_on_only_one_side_are_named(saved):
     table = pd.DataFrame({"Rat": ["B", "a", "z"], "Group": ["low", "high", "low"], "sex": ["f", "m", "m"]})
     data = dberm.read(path, subjects=table, **FLAGS)
     assert [(s.subject, s.group, s.columns["sex"]) for s in data.sessions] == [("b", "low", "f"), ("a", "high", "m")]
-    assert "lists z" in data.notes[0]
+    assert any("lists z" in note for note in data.notes)
+    assert any("on its column 'Rat'" in note for note in data.notes)
     with pytest.raises(dberm.InputError, match="no row for b"):
         dberm.read(path, subjects=table[1:], **FLAGS)
 
@@ -114,7 +116,8 @@ def test_subjects_on_only_one_side_are_named(saved):
         (layouts.code_plus_time, "--times B --packing code+time --base 10000 --response CODE --session-length H"),
         (
             layouts.ticks_plus_code,
-            "--times W --packing ticks+code --base 1000 --response CODE --unit 0.002 --session-length H",
+            "--times W --packing ticks+code --base 1000 --response CODE --unit 0.002 --start-code CODE "
+            "--session-length H",
         ),
         (layouts.array_per_event, "--times Y --session-length H"),
     ],

@@ -136,7 +136,7 @@ def test_fed3(read):
         ("6/2/2022 0:00:09", "Left"),
     ]
     text = "MM:DD:YYYY hh:mm:ss,Device_Number,Event,Poke_Time\n" + "".join(f"{t},7,{event},nan\n" for t, event in rows)
-    assert times(read(text, response="Left", session_length=60)) == {"FED007": [8, 19]}
+    assert times(read(text, response="AnyLeft", session_length=60)) == {"FED007": [8, 13, 19]}
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::PendingDeprecationWarning")

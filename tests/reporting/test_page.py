@@ -33,7 +33,7 @@ def test_decay_rates_and_half_lives_are_in_the_papers_units(fit):
     groups = fit.groups()
     shown = tables.medians(fit, groups)[0].set_index("Median (95% interval)")["control"]
     beta = groups.set_index(["group", "parameter"])["median"]["control", "beta"]
-    assert shown["decay of bout initiation, β (10⁻³/s)"].startswith(tables.rounded(1000 * beta))
+    assert shown["decay of bout initiation, β (per 1000 s)"].startswith(tables.rounded(1000 * beta))
     assert shown["half-life of b₀ (min)"].startswith(tables.rounded(0.693147 / beta / 60))
 
 

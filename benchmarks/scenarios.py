@@ -1,0 +1,79 @@
+"""Simulated studies whose truth is known. They use only the public interface, so any release can be run on them."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+import dberm_pymc as dberm
+
+TICK = 0.01
+ANIMAL = {"delta": 0.12, "L0": 2.0, "w0": 3.0, "b0": 0.1, "beta": 1e-3}
+STEADY = {"delta": 0.12, "L0": 2.0, "w0": 3.0, "b0": 0.06}
+
+
+class Study(NamedTuple):
+    """A cohort, the formula that its author would give, and the parameters in which its groups truly differ."""
+
+    data: dberm.Data
+    formula: str | None = None
+    real: tuple[str, ...] = ()
+
+
+def two_groups(rng, control=ANIMAL, treated=ANIMAL, subjects=6, length=1800.0):
+    groups = {"control": control, "treated": treated}
+    return dberm.simulate(groups, sigma=0.3, subjects=subjects, session_length=length, resolution=TICK, seed=rng)
+
+
+def with_extra_presses(data, choose, rng):
+    """Follow the presses that `choose` picks in each treated animal by another, 10 to 50 ms later."""
+    sessions = []
+    for session in data.sessions:
+        if session.group == "treated":
+            chosen = choose(session.times)
+            extra = chosen + TICK * rng.integers(1, 6, len(chosen))
+            times = np.sort(np.append(session.times, extra)).round(2)
+            session = replace(session, times=times[times <= session.length])
+        sessions.append(session)
+    return dberm.Data(tuple(sessions))
+
+
+def one_stray(rng):
+    return Study(with_extra_presses(two_groups(rng), lambda times: rng.choice(times, 1), rng))
+
+
+def bouncing(rng):
+    return Study(with_extra_presses(two_groups(rng), lambda times: times[rng.random(len(times)) < 0.05], rng))
+
+
+def halved_delta(rng):
+    return Study(two_groups(rng, treated=ANIMAL | {"delta": ANIMAL["delta"] / 2}), real=("delta",))
+
+
+def strain(rng):
+    return Study(dberm.simulate("strain", resolution=TICK, seed=rng), real=("b0", "gamma"))
+
+
+def dose(rng):
+    return Study(dberm.simulate("dose", resolution=TICK, seed=rng), real=("b0", "beta", "c"))
+
+
+def session(subject, label, columns, animal, shifts, rng, length=900.0):
+    """One session of an animal whose log parameters are moved by `shifts`."""
+    values = {name: value * np.exp(shift) for (name, value), shift in zip(animal.items(), shifts, strict=True)}
+    drawn = dberm.simulate(values, session_length=length, resolution=TICK, seed=rng).sessions[0]
+    return replace(drawn, subject=subject, label=label, columns=columns)
+
+
+def crossover(rng):
+    """Six subjects under both conditions. Treatment doubles b0, whose log SD between subjects is 0.9."""
+    sessions = []
+    for subject in range(6):
+        own = rng.normal(0, [0.3, 0.3, 0.3, 0.9])
+        for group, ratio in (("control", 1), ("treated", 2)):
+            shifts = own + np.log([1, 1, 1, ratio]) + rng.normal(0, 0.1, 4)
+            sessions.append(session(str(subject), group, {"group": group}, STEADY, shifts, rng))
+    return Study(dberm.Data(tuple(sessions)), real=("b0",))
+
+
+SCENARIOS = {scenario.__name__: scenario for scenario in (one_stray, bouncing, halved_delta, strain, dose, crossover)}

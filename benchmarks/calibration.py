@@ -4,6 +4,7 @@ import argparse
 from unittest.mock import patch
 
 from dberm_pymc.bayes.sweep import chain
+
 from dberm_pymc.studies import calibration, runner
 
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from cohorts import VARIANTS
 
 import dberm_pymc as dberm
+from benchmarks.cohorts import VARIANTS
 from dberm_pymc.likelihood.density import trajectories
 from dberm_pymc.parameters import DELTA
 from dberm_pymc.studies import runner

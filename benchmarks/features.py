@@ -13,12 +13,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from cohorts import VARIANTS, reference_cohort, tenfold, warm_caches
 
 import dberm_pymc as dberm
-from dberm_pymc.bayes.convergence import diagnose, reported
+from benchmarks.cohorts import VARIANTS, reference_cohort, tenfold, warm_caches
 from dberm_pymc.reporting.figures import draw_all
 from dberm_pymc.reporting.page import render
+from dberm_pymc.sampler.convergence import diagnose, reported
 
 DBERM = [sys.executable, "-c", "from dberm_pymc.cli import main; main()"]
 

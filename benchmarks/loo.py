@@ -8,11 +8,11 @@ import pandas as pd
 from scipy.special import logsumexp
 
 import dberm_pymc as dberm
-from dberm_pymc.bayes.comparison import pointwise_loo
-from dberm_pymc.bayes.posterior import session_draws
-from dberm_pymc.bayes.sampling import sample
+from dberm_pymc.hierarchy.variables import session_draws
 from dberm_pymc.likelihood.intervals import as_table
 from dberm_pymc.likelihood.kernel import log_densities
+from dberm_pymc.results.comparison import pointwise_loo
+from dberm_pymc.sampler.sampling import sample
 
 
 def exact(problem, s):

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
-from cohorts import VARIANTS, rats, reference_cohort, warm_caches
 
 import dberm_pymc as dberm
+from benchmarks.cohorts import VARIANTS, rats, reference_cohort, warm_caches
 from dberm_pymc.variants import parse_variant
 
 POSTERIORS = {"strain": "cohorts/strain", "dose": "cohorts/dose", "rats": "fentanyl/day1"}

@@ -12,9 +12,9 @@ import time
 from pathlib import Path
 
 import pandas as pd
-from cohorts import VARIANTS, reference_cohort, warm_caches
 
 import dberm_pymc as dberm
+from benchmarks.cohorts import VARIANTS, reference_cohort, warm_caches
 
 PEER_FLAGS = {"c=0": "--zero c", "gamma=0,omega=0": "--zero gamma omega --non-centred alpha beta c"}
 

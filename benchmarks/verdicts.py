@@ -4,9 +4,9 @@ import argparse
 import time
 
 import pandas as pd
-from scenarios import SCENARIOS
 
 import dberm_pymc as dberm
+from benchmarks.scenarios import SCENARIOS
 from dberm_pymc.studies import runner
 
 

@@ -9,22 +9,27 @@ import pandas as pd
 from dberm_pymc.arguments import as_number, as_text, as_whole, is_path
 from dberm_pymc.data import MAX_SECONDS, Data, Session, check_size
 from dberm_pymc.errors import InputError, listing
-from dberm_pymc.likelihood.compiling import compiled, inner
-from dberm_pymc.likelihood.kernel import curves, spread
-from dberm_pymc.likelihood.lanes import WIDTH, splat, sum_of
+from dberm_pymc.likelihood.compiling import compiled, inlined, inner
+from dberm_pymc.likelihood.components import exponential, lomax, strays, weibull
+from dberm_pymc.likelihood.kernel import spread
+from dberm_pymc.likelihood.lanes import only, splat
+from dberm_pymc.likelihood.mixture import curves
 from dberm_pymc.parameters import (
-    ALPHA,
     B0,
-    BETA,
     COUNT,
     DELTA,
-    GAMMA,
     NAMES,
-    ORDERED,
+    ORDER_IN_WORDS,
+    PAPERS,
     PARAMETERS,
+    SHAPE,
+    STRAY,
+    TAIL,
     Floats,
     as_vector,
     check_names,
+    in_order,
+    tie,
 )
 from dberm_pymc.readers.populations import read_population
 from dberm_pymc.ticks import DECIMALS
@@ -64,17 +69,35 @@ def paper_study(name: str) -> tuple[dict[str, Values], dict[str, Values]]:
     )
 
 
+@inlined
+def _lag(theta: Floats, within: bool, rate: float, share: float) -> float:
+    """The quantile of an IRT's excess over delta, within a bout or between two."""
+    if within and theta[SHAPE] > 0:
+        return weibull.quantile(rate, theta[SHAPE], share)
+    if not within and theta[TAIL] > 0:
+        return lomax.quantile(rate, theta[TAIL], share)
+    return exponential.quantile(rate, share)
+
+
+@compiled
+def unit_quantile(theta: Floats, within: bool, share: float) -> float:
+    """A component's quantile as a multiple of its mean."""
+    return _lag(theta, within, 1.0, share)
+
+
 @inner
-def _irt(theta: Floats, start: float, choice: float, quantile: float) -> float:
-    """Eq. 2 from two uniform numbers: one picks the component, and the other the length."""
+def _irt(theta: Floats, start: float, choice: float, share: float) -> float:
+    """Eq. 2 from two uniform numbers: one picks the component, and the other its quantile."""
+    if choice < theta[STRAY]:
+        return strays.quantile(share)
     now = curves(spread(theta, 0), splat(start))
-    within = choice < sum_of(now.length / (1.0 + now.length)) / WIDTH
-    return theta[DELTA] - np.log1p(-quantile) * WIDTH / sum_of(now.w if within else now.b)
+    within = (choice - theta[STRAY]) / (1 - theta[STRAY]) < only(now.length / (1.0 + now.length))
+    return theta[DELTA] + _lag(theta, within, only(now.w if within else now.b), share)
 
 
 @compiled
 def irts_from_uniforms(rows: Floats) -> Floats:
-    """One IRT for each row of the nine parameters, a start time and two uniform numbers."""
+    """One IRT for each row of the parameters, a start time and two uniform numbers."""
     irts = np.empty(len(rows))
     for index in range(len(rows)):
         row = rows[index]
@@ -107,19 +130,17 @@ def draw_session(
     return on_clock(times, resolution)
 
 
-def within_constraints(thetas: Floats) -> np.ndarray:
-    """Whether each parameter vector keeps Eq. 4's order. A larger parameter that is 0 is absent, and binds nothing."""
-    return np.all([(thetas[..., a] <= thetas[..., b]) | (thetas[..., b] == 0) for a, b in ORDERED], axis=0)
-
-
 def draw_subject(medians: Floats, sigmas: Floats, rng: np.random.Generator, longest_c: float = np.inf) -> Floats:
-    """Lognormal parameters, redrawn until they keep Eq. 4's order and, if they vary, Table A.1's upper bounds."""
+    """Lognormal parameters, redrawn until they keep Eq. 4's order and, if they vary, their upper bounds."""
     ceiling = np.exp([parameter.log_bounds(longest_c)[1] for parameter in PARAMETERS.values()])
+    # A cohort of the paper's model draws nothing for the further parameters, so its seed means what it always has.
+    size = COUNT if medians[len(PAPERS) :].any() else len(PAPERS)
     for _ in range(10_000):
-        theta = medians * np.exp(sigmas * rng.standard_normal(len(medians)))
-        if within_constraints(theta) and np.all((theta <= ceiling) | (sigmas == 0)):
+        theta = medians.copy()
+        theta[:size] *= np.exp(sigmas[:size] * rng.standard_normal(size))
+        if in_order(theta) and np.all((theta <= ceiling) | (sigmas == 0)):
             return theta
-    raise InputError("The values must keep omega <= b0 <= w0 and alpha <= beta.")
+    raise InputError(f"The values must keep to their bounds, and to {ORDER_IN_WORDS}.")
 
 
 def simulate(
@@ -173,7 +194,8 @@ def simulate(
     for group, (medians, sigmas) in population(params, sigma).items():
         for number in range(1, count + 1):
             subject, theta = f"{group}-{number:02}", draw_subject(medians, sigmas, rng, longest_c)
-            theta[[GAMMA, ALPHA]] = theta[BETA] if tied else theta[[GAMMA, ALPHA]]
+            if tied:
+                tie(theta)
             times = draw_session(theta, length, rng, resolution=resolution)
             sessions.append(Session(subject, times, float(length), columns={"group": group}))
             truth[subject], responses = theta.tolist(), responses + len(times)
@@ -185,7 +207,9 @@ def true_values(data: Data) -> pd.DataFrame:
     """The parameters that generated each subject of simulated data."""
     if "simulated" not in getattr(data, "reading", {}):
         raise InputError("Only the result of dberm.simulate has true values.")
-    return pd.DataFrame.from_dict(dict(data.reading["simulated"]), orient="index", columns=list(NAMES))
+    truth = pd.DataFrame.from_dict(dict(data.reading["simulated"]), orient="index")
+    truth.columns = NAMES[: truth.shape[1]]
+    return truth[[name for name in truth if name in PAPERS or truth[name].any()]]
 
 
 def population(

@@ -29,3 +29,13 @@ def test_a_variant_stands_after_those_that_it_contains():
     assert not any(early.contains(late) for i, early in enumerate(order) for late in order[i + 1 :])
     assert VARIANTS["full"].contains(VARIANTS["gamma=alpha=beta"])
     assert not VARIANTS["gamma=alpha=beta"].contains(VARIANTS["gamma=0,alpha=0"])
+
+
+def test_a_variant_is_widened_by_name_and_allows_strays_only_on_a_clock():
+    wide = parse_variant("c = 0 +shape, +tail")
+    assert (wide.name, wide.core.name, wide.free[-2:]) == ("c=0,+tail,+shape", "c=0", ("tail", "shape"))
+    texts = ("berm", "berm,stray=0", "biexponential")
+    assert ["stray" in parse_variant(text).on_clock(0.01).free for text in texts] == [True, False, False]
+    assert "stray" not in wide.on_clock(0).free
+    with pytest.raises(dberm.InputError, match="needs w0"):
+        parse_variant("poisson,+shape")

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from dberm_pymc.arguments import as_whole
-from dberm_pymc.bayes.result import as_fit
 from dberm_pymc.checks.statistics import Statistics, bin_edges, measure
 from dberm_pymc.data import Session
 from dberm_pymc.errors import InputError
+from dberm_pymc.fitted import Fitted
 from dberm_pymc.likelihood.intervals import Intervals
-from dberm_pymc.ml.bouts import Fitted
 from dberm_pymc.ml.search import refit
 from dberm_pymc.parameters import Floats
+from dberm_pymc.results.fit import as_fit
 from dberm_pymc.simulation import draw_session
 from dberm_pymc.threads import parallel_map
 

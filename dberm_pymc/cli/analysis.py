@@ -14,10 +14,10 @@ from dberm_pymc.cli.terminal import announce_compiling, say, show, show_data, sh
 if TYPE_CHECKING:
     import pandas as pd
 
-    from dberm_pymc.bayes.result import Fit
     from dberm_pymc.cli.output import Output
     from dberm_pymc.data import Data
     from dberm_pymc.ml.selection import Selection
+    from dberm_pymc.results.fit import Fit
 
 NOT_CONVERGED = 3
 
@@ -32,7 +32,12 @@ def fit(
     out: flags.Out,
     *,
     variant: Annotated[
-        str | None, typer.Option(metavar="V", help="Such as c=0, or berm.", show_default="AICc chooses")
+        str | None,
+        typer.Option(
+            metavar="V",
+            help="Such as c=0, berm, c=0,+tail, or paper for the paper's own procedure.",
+            show_default="AICc chooses",
+        ),
     ] = None,
     seed: flags.Seed = None,
     resolution: flags.Resolution = None,
@@ -48,7 +53,7 @@ def fit(
     reading: dict[str, Any],
 ) -> None:
     """The whole analysis: selection, the hierarchical fit, checks, tables and a report."""
-    from dberm_pymc.bayes.fitting import check_options
+    from dberm_pymc.inference.fitting import check_options
 
     data = dberm.read(sources, **reading)
     options: dict[str, Any] = {
@@ -61,7 +66,7 @@ def fit(
     check_options(data, variant, **options)
     with _claim(out, _RESULTS, [*flags.input_files(sources, reading), Path(priors)]) as output:
         _introduce(data)
-        chosen = variant or _select(data, None, resolution)
+        chosen = variant if variant not in (None, "paper") else _select(data, variant, resolution)
         result = dberm.fit(data, chosen, seed=seed, max_sweeps=max_sweeps, **options)
         tables = {name: getattr(result, name)() for name in ("groups", "effects", "subjects", "two_stage", "bouts")}
         tables |= {"diagnostics": result.diagnostics} | _ml_tables(data, result.selection, result.ml_fits)
@@ -153,7 +158,7 @@ def _introduce(data: "Data") -> None:
     announce_compiling()
 
 
-def _select(data: "Data", variants: list[str] | None, resolution: float | None) -> "Selection":
+def _select(data: "Data", variants: list[str] | str | None, resolution: float | None) -> "Selection":
     from dberm_pymc.reporting import tables
 
     selection = dberm.select(data, variants, resolution=resolution)

@@ -1,7 +1,7 @@
 """``dberm simulate`` and ``power``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -66,8 +66,14 @@ def power(
     from dberm_pymc.studies.runner import cluster
 
     given = {"parameters": parameters, "subjects": subjects, "session_length": session_length}
-    grid = {name: values for name, values in given.items() if values}
-    options = {"ratio": ratio, "group": group, "priors": priors, "resolution": resolution, "replicates": replicates}
+    grid: dict[str, Any] = {name: values for name, values in given.items() if values}
+    options: dict[str, Any] = {
+        "ratio": ratio,
+        "group": group,
+        "priors": priors,
+        "resolution": resolution,
+        "replicates": replicates,
+    }
     names = ("power.csv", "power.png", "power.pdf")
     with results_folder(out, names, [source]) as output, cluster(scheduler) as executor:
         store = output.folder / "replicates.jsonl"

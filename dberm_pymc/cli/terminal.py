@@ -14,8 +14,8 @@ from rich.text import Text
 if TYPE_CHECKING:
     import pandas as pd
 
-    from dberm_pymc.bayes.result import Fit
     from dberm_pymc.data import Data
+    from dberm_pymc.results.fit import Fit
 
 SPELL_OUT = "dberm_spell_out"
 _SIGNS = {"\N{EN DASH}": "-", "†": "+"}
@@ -82,7 +82,12 @@ def show_fit(fit: "Fit", groups: "pd.DataFrame", effects: "pd.DataFrame") -> Non
         say("† A limit of this interval describes the prior's bound, not the data.\n")
     for term, part in tables.ratios(effects).items():
         show(part, term)
-    for sentence in [*prose.findings(effects), prose.comparisons(fit, effects), prose.convergence(fit)]:
+    for sentence in [
+        *prose.findings(effects),
+        prose.comparisons(fit, effects),
+        prose.strays(fit),
+        prose.convergence(fit),
+    ]:
         say(sentence)
 
 

@@ -8,11 +8,12 @@ import pandas as pd
 from dberm_pymc.arguments import as_text
 from dberm_pymc.conditions import parse_conditions
 from dberm_pymc.data import Data
-from dberm_pymc.design.formulas import column_of, evaluate, terms_of
+from dberm_pymc.design.formulas import batch_labels, column_of, evaluate, split_random, terms_of
 from dberm_pymc.design.layout import Design
+from dberm_pymc.design.random import with_random_terms
 from dberm_pymc.errors import InputError, listing
 from dberm_pymc.labels import label_key, plain
-from dberm_pymc.parameters import NAMES, check_names
+from dberm_pymc.parameters import EXTENSIONS, PAPERS, check_names
 
 type Formula = str | Mapping[str, str] | None
 
@@ -23,11 +24,16 @@ def build_design(
     data: Data, free: Sequence[str] | None, formula: Formula = None, reference: str | float | None = None
 ) -> Design:
     """The design for the `free` parameters, or for all. A term that the data cannot identify is refused by name."""
-    formulas = _formulas(formula, free or NAMES, data)
-    parsed = {text: terms_of(text) for text in dict.fromkeys(formulas.values())}
+    formulas = _formulas(formula, free or (*PAPERS, *EXTENSIONS), data)
     table = data.descriptors()
+    parsed = {}
+    batches: dict[str, pd.Series] = {}
+    for text in dict.fromkeys(formulas.values()):
+        fixed, groupings = split_random(text)
+        parsed[text] = terms_of(fixed)
+        batches |= dict(batch_labels(grouping, table) for grouping in groupings)
     used = dict.fromkeys(variable for terms in parsed.values() for term in terms for variable in term)
-    _check_pooled(data, list(used))
+    _check_pooled(data, [*used, *batches])
     columns = _with_reference({variable: evaluate(variable, table) for variable in used}, reference)
     levels = {name: list(column.cat.categories) for name, column in columns.items() if column.dtype == "category"}
     coded = pd.DataFrame({name: c.cat.codes if name in levels else c for name, c in columns.items()}, table.index)
@@ -41,14 +47,13 @@ def build_design(
         cells=[_label(dict(zip(columns, row, strict=True)), levels) for row in distinct],
         cell=cell.tolist(),
         subject=subject.tolist(),
-        condition=_conditions(coded, subject),
         responded=[len(session.times) > 0 for session in data.sessions],
         all_pairs=reference is None and list(used) == ["group"],
     )
     _check_responders(design)
     for terms in parsed.values():
         _check_identified(design, terms)
-    return design
+    return with_random_terms(design, batches)
 
 
 def _formulas(formula: Formula, free: Sequence[str], data: Data) -> dict[str, str]:
@@ -62,7 +67,7 @@ def _formulas(formula: Formula, free: Sequence[str], data: Data) -> dict[str, st
             f"There is a formula for {listing(fixed)}, but the variant has only {listing(free)}. "
             "Drop that formula, or name a --variant that has the parameter."
         )
-    return {name: given.get(name) or default for name in free}
+    return {name: given.get(name) or (default if name in PAPERS else "1") for name in free}
 
 
 def _default_formula(data: Data) -> str:
@@ -106,13 +111,6 @@ def _with_reference(columns: dict[str, pd.Series], reference: str | float | None
 def _label(row: Mapping[str, float], levels: Mapping[str, Sequence[str]]) -> str:
     parts = [levels[name][int(value)] if name in levels else f"{name} {value:.10g}" for name, value in row.items()]
     return ", ".join(parts) or "all"
-
-
-def _conditions(coded: pd.DataFrame, subject: np.ndarray) -> list[int]:
-    """Number each subject's combinations of those variables of which some subject repeats a value."""
-    repeated = [name for name in coded if pd.DataFrame({0: subject, 1: coded[name]}).duplicated().any()]
-    keys = np.column_stack([subject, coded[repeated].to_numpy(float)])
-    return np.unique(keys, axis=0, return_inverse=True)[1].tolist()
 
 
 def _check_responders(design: Design) -> None:

@@ -8,11 +8,42 @@ import pandas as pd
 from dberm_pymc.errors import InputError, listing
 from dberm_pymc.labels import is_spreadsheet_error
 
+# The defaults need no parser, and importing one takes half a second.
+_PLAIN = {"group": [["group"]], "1": []}
+_RANDOM = re.compile(r"\+?\s*\(([^()|]*(?:\([^()|]*\)[^()|]*)*)\|\|?([^()|]*)\)")
+
+
+def split_random(formula: str) -> tuple[str, list[str]]:
+    """The formula without its terms such as ``(1 | Run)``, and their groupings. Subjects' own terms are automatic."""
+    groupings = []
+    for varying, grouping in _RANDOM.findall(formula):
+        name = grouping.strip().strip("`")
+        if name.lower() == "subject":
+            continue
+        if varying.strip() != "1":
+            raise InputError(
+                f"The formula gives {name} slopes of its own, which only subjects have. Write (1 | {name})."
+            )
+        groupings.append(name)
+    return _RANDOM.sub("", formula).strip().removeprefix("+") or "1", groupings
+
+
+def batch_labels(grouping: str, table: pd.DataFrame) -> tuple[str, pd.Series]:
+    """A grouping's name, and each session's label in it. ``Run:cage`` is the cages within each run."""
+    names = []
+    for part in grouping.split(":"):
+        name = _column(part.strip().strip("`"), table)
+        if name is None:
+            raise InputError(f"The formula uses (1 | {grouping}), but the data's columns are {listing(table, 30)}.")
+        names.append(name)
+    labels = pd.concat([_complete(name, table) for name in names], axis=1).agg(", ".join, axis=1)
+    return ":".join(names), labels
+
 
 def terms_of(formula: str) -> list[list[str]]:
     """The terms other than the intercept, each as a list of variables such as ``sex`` or ``C(day)``."""
-    if formula.strip() == "group":  # The default needs no parser, and importing one takes half a second.
-        return [["group"]]
+    if formula.strip() in _PLAIN:
+        return _PLAIN[formula.strip()]
     import formulaic
 
     try:

@@ -1,14 +1,37 @@
 """A design as plain values, so that a saved fit restores it without evaluating a formula."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, reduce
 
 import numpy as np
 
-from dberm_pymc.parameters import Floats, Ints
+from dberm_pymc.parameters import PAPERS, Floats, Ints
 
 type Term = Sequence[str]
+
+
+@dataclass(frozen=True)
+class RandomTerm:
+    """Effects that are drawn from one normal distribution about 0.
+
+    Attributes
+    ----------
+    unit, weight
+        For each modelled session: which of the effects it has, counted from 0, and what that is multiplied by.
+    description
+        Whose effects they are, in words.
+    of_subject
+        Whether each effect belongs to one subject.
+    column
+        For batches, the column that names them.
+    """
+
+    unit: Sequence[int]
+    weight: Sequence[float]
+    description: str
+    of_subject: bool = True
+    column: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,11 +48,12 @@ class Design:
         For each variable, its value in each cell: the index of a level, or a number.
     cells
         A label for each distinct combination of the variables.
-    cell, subject, condition, responded
-        For each session of the data. A condition is a subject under one repeated treatment; where no
-        treatment is repeated, it is the subject.
+    cell, subject, responded
+        For each session of the data.
     all_pairs
         Whether to compare every pair of levels, not only each with the reference.
+    random_effects
+        The random terms, by the name that their variables have in the posterior.
     """
 
     formulas: Mapping[str, str]
@@ -39,34 +63,58 @@ class Design:
     cells: Sequence[str]
     cell: Sequence[int]
     subject: Sequence[int]
-    condition: Sequence[int]
     responded: Sequence[bool]
     all_pairs: bool
+    random_effects: Mapping[str, RandomTerm] = field(default_factory=dict)
 
     def modelled(self, column: Sequence[int]) -> Ints:
         """The entries of a per-session attribute for the sessions that have a likelihood."""
         return np.asarray(column, dtype=np.int64)[np.asarray(self.responded)]
 
+    @property
+    def repeated(self) -> bool:
+        """Whether some subject has several modelled sessions."""
+        return "subject" in self.random_effects
+
     @cached_property
-    def random_effects(self) -> dict[str, Ints]:
-        """For ``subject`` and ``condition``, if the model has them, each modelled session's unit, counted from 0."""
-        effects, count = {}, 0
-        for name, column in (("subject", self.subject), ("condition", self.condition)):
-            units, index = np.unique(self.modelled(column), return_inverse=True)
-            if count < len(units) < len(index):
-                effects[name], count = index, len(units)
-        return effects
+    def within_subjects(self) -> list[str]:
+        """The variables that differ between some subject's sessions."""
+        subjects = len(set(self.subject))
+        return [
+            variable
+            for variable, values in self.values.items()
+            if len({(subject, values[cell]) for subject, cell in zip(self.subject, self.cell, strict=True)}) > subjects
+        ]
+
+    def effects_on(self, parameter: str) -> list[str]:
+        """The random terms that a parameter has. One that the whole study shares has only the subjects' levels."""
+        if parameter in PAPERS or self.terms[parameter]:
+            return list(self.random_effects)
+        return ["subject"] if self.repeated else []
 
     @cached_property
     def independent_groups(self) -> bool:
-        """Whether this is the paper's design, in which each group has a sigma of its own."""
-        plain = all([list(term) for term in terms] == [["group"]] for terms in self.terms.values())
-        return plain and "group" in self.levels and not self.random_effects
+        """Whether this is the paper's design: groups alone, and one session a subject."""
+        plain = all(self._by_group_alone(name) for name in self.terms if name in PAPERS)
+        return plain and "group" in self.levels and len(self.values) == 1 and not self.random_effects
+
+    def _by_group_alone(self, parameter: str) -> bool:
+        return [list(term) for term in self.terms[parameter]] == [["group"]]
+
+    def own_sigmas(self, parameter: str) -> bool:
+        """Whether each group has a sigma of its own for this parameter."""
+        return self.independent_groups and self._by_group_alone(parameter)
+
+    def strata(self, parameter: str) -> Ints:
+        """Which residual sigma each modelled session has."""
+        cell = self.modelled(self.cell)
+        return cell if self.own_sigmas(parameter) else np.zeros_like(cell)
 
     @property
-    def strata(self) -> Ints:
-        """Which residual sigma each modelled session has."""
-        return self.modelled(self.cell) * self.independent_groups
+    def fixed_columns(self) -> Floats:
+        """The columns of all the parameters' terms, over the modelled sessions."""
+        terms = {tuple(term): term for terms in self.terms.values() for term in terms}
+        return self.matrix(list(terms.values()))[self.modelled(self.cell)]
 
     def coding(self, variable: str) -> Floats:
         """A variable over the cells: an indicator column for each level, or its standardised value."""
@@ -90,6 +138,8 @@ class Design:
         rank = int((sizes > 1e-9 * sizes[0]).sum())
         if rank == len(self.cells):
             return np.eye(rank)
+        if rank == 1:
+            return np.ones((len(self.cells), 1))
         return vectors[:, :rank] / np.abs(vectors[:, :rank]).max(axis=0)
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -10,20 +11,34 @@ from typing import Any
 
 import numba
 
-_KERNEL = Path(__file__).parent
+_PACKAGE = Path(__file__).parents[1]
+_IMPORT = re.compile(r"^from dberm_pymc\.?([\w.]*) import (\([^)]*\)|.*)", re.M)
 
 
 @cache
-def source_digest(folder: Path = _KERNEL) -> str:
-    """A hash of the code that a compiled function in `folder` can call: its own folder's and the kernel's."""
-    sources = sorted({*folder.glob("*.py"), *_KERNEL.glob("*.py"), _KERNEL.parent / "parameters.py"})
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:10]
+def _imported(source: Path, package: Path) -> list[Path]:
+    """The package's files that a file imports at its top level."""
+    files = []
+    for module, names in _IMPORT.findall(source.read_text(encoding="utf-8")):
+        base = package.joinpath(*module.split("."))
+        submodules = [base / f"{name}.py" for name in re.findall(r"\w+", names)] if base.is_dir() else []
+        files += [file for file in (base.with_suffix(".py"), base / "__init__.py", *submodules) if file.is_file()]
+    return files
+
+
+@cache
+def source_digest(source: Path, package: Path = _PACKAGE) -> str:
+    """A hash of all the code that a file can reach through its imports, wherever in the package that lies."""
+    reached = [source]
+    for file in reached:
+        reached += [other for other in dict.fromkeys(_imported(file, package)) if other not in reached]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(reached))).hexdigest()[:10]
 
 
 def compiled[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that Python calls."""
     # numba's cache notices edits to the function's own file only, but files it under the qualified name.
-    function.__qualname__ += "_" + source_digest(Path(inspect.getfile(function)).parent)
+    function.__qualname__ += "_" + source_digest(Path(inspect.getfile(function)))
     dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
     with suppress(RuntimeError):  # Neither the package's folder nor the user's cache can be written to.
         dispatcher.enable_caching()

@@ -12,10 +12,12 @@ from dberm_pymc.likelihood.intervals import as_table
 from dberm_pymc.parameters import Floats, as_vector
 
 
-def outputs(theta: Floats, start: ArrayLike, duration: ArrayLike, censored: ArrayLike, resolution: float) -> Floats:
-    """The kernel's rows for intervals that share the parameter vector `theta`."""
+def outputs(
+    theta: Floats, start: ArrayLike, duration: ArrayLike, censored: ArrayLike, resolution: float, gradient: bool = False
+) -> Floats:
+    """The kernel's rows for intervals that share the vector `theta`. The gradient's are filled only if asked for."""
     table = as_table(start, duration, censored)
-    return kernel.evaluate(np.array(theta), table, float(resolution))[:, : np.size(start)]
+    return kernel.evaluate(np.array(theta), table, float(resolution), gradient)[:, : np.size(start)]
 
 
 def log_survival(theta: Floats, start: Floats, duration: Floats) -> Floats:
@@ -37,7 +39,7 @@ def log_density(
     start, duration
         When each interval begins and how long it lasts, in seconds.
     params
-        Values of the nine parameters by name, in seconds and per second. A name left out is 0.
+        Values of the parameters by name, in seconds and per second. A name left out is 0.
     censored
         Whether the session, rather than a response, ended the interval.
     resolution

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 from dberm_pymc.arguments import as_number
 from dberm_pymc.data import Data, Session
 from dberm_pymc.errors import InputError, listing
+from dberm_pymc.likelihood.components import strays
 from dberm_pymc.likelihood.kernel import CENSORED, DURATION, ENDED, KIND, PADDING, START
 from dberm_pymc.likelihood.lanes import WIDTH
-from dberm_pymc.parameters import ALPHA, B0, BETA, COUNT, DELTA, FLOOR, GAMMA, L0, OMEGA, W0, C, Floats
+from dberm_pymc.parameters import FLOOR, Floats
 from dberm_pymc.ticks import DECIMALS, clock_tick
 from dberm_pymc.variants import Variant
 
@@ -56,9 +57,14 @@ class Intervals:
         """The durations that a response ended."""
         return self.duration[~self.censored]
 
-    def delta_limit(self, resolution: float) -> float:
+    def could_stray(self, resolution: float) -> NDArray[np.bool_]:
+        """Which IRTs are short enough to be strays."""
+        return self.irts - resolution < strays.REACH - 1e-9
+
+    def delta_limit(self, resolution: float, with_strays: bool = False) -> float:
         """The refractory period can be no longer than this."""
-        return float(self.irts.min(initial=np.inf)) + resolution
+        binding = self.irts[~self.could_stray(resolution)] if with_strays else self.irts
+        return float(binding.min(initial=np.inf)) + resolution
 
     @cached_property
     def table(self) -> Floats:
@@ -97,15 +103,3 @@ def _check_one_clock(data: Data) -> None:
                 f"{session.place} is on a clock of {own:g} s, and other sessions on one of {data.tick:g} s. "
                 f"Give the coarser as --resolution {own:g}, or analyse the rigs apart."
             )
-
-
-def rough_estimate(spans: Intervals, resolution: float, session_length: float) -> Floats:
-    """Positive values of the nine parameters in about the right place, for a search or a chain to start from."""
-    span = max(session_length, 1.0)
-    theta = np.empty(COUNT)
-    theta[DELTA] = min(0.5 * spans.delta_limit(resolution), 0.2)
-    lags = np.sort(np.append(spans.duration - theta[DELTA], 1.0).clip(resolution / 2 + 1e-3))
-    theta[B0] = 1 / lags[len(lags) // 2 :].mean()
-    theta[W0] = max(0.7 / lags[len(lags) // 4], 3 * theta[B0])
-    theta[[L0, GAMMA, ALPHA, BETA, C, OMEGA]] = 1.0, 0.2 / span, 0.2 / span, 2 / span, 0.2 * span, 0.05 * theta[B0]
-    return theta

@@ -199,6 +199,18 @@ def maximum(a: Lanes, b: Lanes) -> Lanes:
     return where(a > b, a, b)
 
 
+@inlined
+def minimum(a: Lanes, b: Lanes) -> Lanes:
+    """`numpy.minimum`."""
+    return where(a < b, a, b)
+
+
+@inlined
+def absolute(x: Lanes) -> Lanes:
+    """`numpy.abs`."""
+    return maximum(x, 0.0 - x)
+
+
 def _exp_coefficients() -> tuple[float, ...]:
     fitted = np.polynomial.Chebyshev.interpolate(np.exp, 9, domain=[-LN2 / 2, LN2 / 2])
     return (1.0, *map(float, fitted.convert(kind=np.polynomial.Polynomial).coef[1:]))
@@ -226,3 +238,17 @@ def log(x: Lanes) -> Lanes:
     mantissa = where(high, mantissa * 0.5, mantissa)
     ratio = (mantissa - 1.0) / (mantissa + 1.0)
     return where(high, power + 1.0, power) * LN2 + ratio * polynomial(ratio * ratio, _ATANH)
+
+
+@inlined
+def log1p(x: Lanes) -> Lanes:
+    """log(1 + x), accurate for small x: the rounding of 1 + x is divided out."""
+    rounded = (1.0 + x) - 1.0
+    vanished = absolute(rounded) < 1e-300
+    return where(vanished, x, log(1.0 + x) * x / where(vanished, 1.0, rounded))
+
+
+@inlined
+def only(values: Lanes) -> float:
+    """The value that all the lanes share."""
+    return sum_of(values) / WIDTH

@@ -9,13 +9,14 @@ import pandas as pd
 from dberm_pymc.arguments import as_list
 from dberm_pymc.data import Data, Session
 from dberm_pymc.design import Formula, build_design
+from dberm_pymc.fitted import Fitted
 from dberm_pymc.likelihood.intervals import Intervals, prepare
-from dberm_pymc.ml.bouts import Fitted
 from dberm_pymc.ml.profile import profile_interval
-from dberm_pymc.ml.search import search
+from dberm_pymc.ml.search import Search
 from dberm_pymc.ml.space import make_space
+from dberm_pymc.ml.strays import count_strays
 from dberm_pymc.ml.two_stage import two_stage
-from dberm_pymc.parameters import DELTA, FLOOR, NAMES, ORDERED, PARAMETERS, W0, C, Floats
+from dberm_pymc.parameters import DELTA, FLOOR, NAMES, ORDERED, PAPERS, PARAMETERS, STRAY, W0, C, Floats
 from dberm_pymc.readers.reading import as_data
 from dberm_pymc.threads import parallel_map
 from dberm_pymc.variants import Variant, parse_variant
@@ -36,13 +37,13 @@ class MLFit(Fitted):
 
     @property
     def estimates(self) -> Floats:
-        """One vector of the nine parameters for each responding session."""
+        """One vector of the parameters for each responding session."""
         return self.thetas
 
     @property
     def k(self) -> int:
-        """The number of free parameters, over all responding sessions."""
-        return len(self.variant.free) * len(self.thetas)
+        """The number of free parameters, over all responding sessions. Only a session with strays has their share."""
+        return len(self.variant.pooled) * len(self.thetas) + int(np.count_nonzero(self.thetas[:, STRAY]))
 
     @property
     def n(self) -> int:
@@ -63,7 +64,9 @@ class MLFit(Fitted):
             theta, value = fitted.get(session, (np.full(len(NAMES), np.nan), np.nan))
             note = "; ".join(self._notes(session, theta)) if session in fitted else "no responses"
             values = dict(zip(NAMES, theta, strict=True))
-            rows.append({**session.key, "variant": self.variant.name, **values, "log_likelihood": value, "note": note})
+            papers = {name: values.pop(name) for name in PAPERS}
+            row = {**session.key, "variant": self.variant.name, **papers, "log_likelihood": value, "note": note}
+            rows.append(row | values)
         return pd.DataFrame(rows)
 
     def intervals(self) -> pd.DataFrame:
@@ -71,8 +74,11 @@ class MLFit(Fitted):
 
         def profile(index: int) -> list[dict[str, object]]:
             session, theta = self.data.responding[index], self.thetas[index]
-            space = make_space(Intervals.of(session), self.variant, self.resolution, self.data.longest)
-            ends = {p: profile_interval(space, theta, self.log_likelihoods[index], p) for p in self.variant.indices}
+            spans = Intervals.of(session)
+            strays = count_strays(spans, self.resolution, self.data.longest) if theta[STRAY] else 0
+            space = make_space(spans, self.variant, self.resolution, self.data.longest, strays)
+            wanted = map(NAMES.index, self.variant.pooled)
+            ends = {p: profile_interval(space, theta, self.log_likelihoods[index], p) for p in wanted}
             return [
                 {**session.key, "parameter": NAMES[p], "estimate": theta[p]}
                 | {"lower": min(lower, theta[p]), "upper": max(upper, theta[p])}
@@ -85,11 +91,11 @@ class MLFit(Fitted):
         self, *, formula: Formula = None, reference: str | None = None, contrasts: Sequence[str] = ()
     ) -> pd.DataFrame:
         """Effects from t tests or ANOVA on the log estimates, floored at exp(-15), as in ``two_stage.csv``."""
-        design = build_design(self.data, self.variant.free, formula, reference)
+        design = build_design(self.data, self.variant.pooled, formula, reference)
         return two_stage(design, self.thetas, self.data.longest, as_list(contrasts))
 
     def _notes(self, session: Session, theta: Floats) -> list[str]:
-        spans, free, notes = Intervals.of(session), self.variant.indices, []
+        spans, free, notes = Intervals.of(session), list(map(NAMES.index, self.variant.pooled)), []
         if len(spans) < INTERVALS_PER_PARAMETER * len(free):
             notes.append(f"too few intervals ({len(spans)}) for {len(free)} parameters")
         for p in free:
@@ -114,33 +120,41 @@ class MLFit(Fitted):
         return self.table._repr_html_()
 
 
-def fit_variants(data: Data, variants: Sequence[Variant], resolution: float | None) -> dict[str, MLFit]:
-    """Fit several variants in one search."""
-    intervals, tick = prepare(data, max(variants, key=lambda variant: variant.decays), resolution)
-    longest_first = sorted(intervals, key=len, reverse=True)
-    found = parallel_map(lambda spans: search(spans, variants, tick, data.longest), longest_first)
-    optima = dict(zip(longest_first, found, strict=True))
-    return {
-        variant.name: MLFit(
-            data,
-            variant,
-            tick,
-            np.array([optima[spans][variant].theta for spans in intervals]),
-            np.array([optima[spans][variant].log_likelihood for spans in intervals]),
-        )
-        for variant in variants
-    }
+class Searches:
+    """The searches of all a study's sessions, from which fits can be asked for one phase after another."""
+
+    def __init__(self, data: Data, variants: Sequence[Variant], resolution: float | None) -> None:
+        """`variants` are those to be fitted first. They settle whether the data suit, and whether strays count."""
+        intervals, self.resolution = prepare(data, max(variants, key=lambda variant: variant.decays), resolution)
+        self.data, self.allows_strays = data, all(variant.allows_strays for variant in variants)
+        self.searches = parallel_map(self._begin, intervals)
+
+    def _begin(self, spans: Intervals) -> Search:
+        looks = self.allows_strays and self.resolution > 0
+        strays = count_strays(spans, self.resolution, self.data.longest) if looks else 0
+        return Search(spans, self.resolution, self.data.longest, strays)
+
+    def fit(self, variants: Sequence[Variant]) -> dict[str, MLFit]:
+        """Fit variants on all cores."""
+        longest_first = sorted(self.searches, key=lambda search: -len(search.spans))
+        parallel_map(lambda search: list(map(search.optimum, variants)), longest_first)
+        return {variant.name: self._gathered(variant) for variant in variants}
+
+    def _gathered(self, variant: Variant) -> MLFit:
+        thetas, values = zip(*(search.optimum(variant) for search in self.searches), strict=True)
+        fitted = variant.on_clock(self.resolution) if self.allows_strays else variant.without_strays()
+        return MLFit(self.data, fitted, self.resolution, np.array(thetas), np.array(values))
 
 
 def fit_ml(data: Data, variant: str | Variant = "full", *, resolution: float | None = None) -> MLFit:
-    """Maximise each session's likelihood within Table A.1's bounds, on all cores.
+    """Maximise each session's likelihood within the parameters' bounds, on all cores.
 
     Parameters
     ----------
     variant
-        Which parameters are free, such as ``"c=0"``.
+        Which parameters are free, such as ``"c=0"`` or ``"c=0,+tail"``.
     resolution
         The clock's tick in seconds: read off the data by default, and 0 for the paper's own equations.
     """
     parsed = parse_variant(variant)
-    return fit_variants(as_data(data), [parsed], resolution)[parsed.name]
+    return Searches(as_data(data), [parsed], resolution).fit([parsed])[parsed.name]

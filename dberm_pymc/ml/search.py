@@ -4,19 +4,21 @@ Each variant starts from the optima of those nested in it, so it can never score
 and then restarts parts of its best solution. The starts are fixed, so the result needs no seed.
 """
 
-from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import Bounds, minimize
 
 from dberm_pymc.likelihood.compiling import compiled
-from dberm_pymc.likelihood.intervals import Intervals, rough_estimate
+from dberm_pymc.likelihood.intervals import Intervals
 from dberm_pymc.likelihood.kernel import totals
 from dberm_pymc.ml import starts
 from dberm_pymc.ml.climb import Work, ascend, climb, make_work, objective
+from dberm_pymc.ml.rough import rough_estimate
 from dberm_pymc.ml.space import Space, make_space, to_box, to_parameters
-from dberm_pymc.parameters import BETA, COUNT, DELTA, GAMMA, L0, C, Floats
+from dberm_pymc.parameters import BETA, COUNT, DELTA, GAMMA, L0, SHAPE, STRAY, C, Floats
 from dberm_pymc.variants import VARIANTS, Variant
 
 _ROUGH, _FINE = 1e-2, 1e-6
@@ -32,20 +34,66 @@ class Optimum(NamedTuple):
     log_likelihood: float
 
 
-def search(
-    spans: Intervals, wanted: Iterable[Variant], resolution: float, length: float, effort: int = 1
-) -> dict[Variant, Optimum]:
-    """The optimum under each wanted variant, and under all that they contain. `effort` multiplies the restarts."""
-    wanted, found = list(wanted), dict[Variant, Optimum]()
-    rough = rough_estimate(spans, resolution, length)
-    for number, variant in enumerate(VARIANTS.values()):
-        if any(larger.contains(variant) for larger in wanted):
-            space = make_space(spans, variant, resolution, length)
-            nested = sorted((o for v, o in found.items() if variant.contains(v)), key=lambda o: -o.log_likelihood)
-            points = to_box(space, np.array([*(o.theta for o in nested[:4]), rough]))
-            best = _optimise(space, spans, points[:-1], points[-1], effort, np.random.default_rng(number))
-            found[variant] = max([best, *nested[:1]], key=lambda o: o.log_likelihood)
-    return found
+@dataclass(eq=False)
+class Search:
+    """One session's optima so far. A later request builds on the earlier ones.
+
+    Attributes
+    ----------
+    length
+        The study's longest session.
+    strays
+        How many of the shortest IRTs are taken for strays, by the variants that allow any.
+    effort
+        A multiple of the usual number of restarts.
+    """
+
+    spans: Intervals
+    resolution: float
+    length: float
+    strays: int = 0
+    effort: int = 1
+    found: dict[str, Optimum] = field(default_factory=dict)
+
+    def optimum(self, variant: Variant) -> Optimum:
+        """The optimum under a variant, after those of all that it contains."""
+        if variant.name not in self.found:
+            nested = sorted(map(self.optimum, self._beneath(variant)), key=lambda optimum: -optimum.log_likelihood)
+            best = self._search(variant, nested)
+            self.found[variant.name] = max([best, *nested[:1]], key=lambda optimum: optimum.log_likelihood)
+        return self.found[variant.name]
+
+    def space(self, variant: Variant) -> Space:
+        """The box that is searched."""
+        return make_space(self.spans, variant.on_clock(self.resolution), self.resolution, self.length, self.strays)
+
+    def _beneath(self, variant: Variant) -> list[Variant]:
+        core, extensions = variant.core, variant.extensions
+        if not extensions:
+            return [other for other in VARIANTS.values() if other != core and core.contains(other)]
+        fewer = (subset for size in range(len(extensions)) for subset in combinations(extensions, size))
+        return [core.widened(subset) for subset in fewer]
+
+    def _search(self, variant: Variant, nested: list[Optimum]) -> Optimum:
+        space = self.space(variant)
+        rough = rough_estimate(self.spans, self.resolution, self.length, self.strays if space.upper[STRAY] else 0)
+        points = to_box(space, np.array([*(optimum.theta for optimum in nested[:4]), rough]))
+        if variant.extensions:
+            return _widen(space, self.spans, points)
+        rng = np.random.default_rng(list(VARIANTS).index(variant.name))
+        return _optimise(space, self.spans, points[:-1], points[-1], self.effort, rng)
+
+
+def _widen(space: Space, spans: Intervals, points: Floats) -> Optimum:
+    """Climb from the narrower optima and the rough guess. A tail smooths away most of the modes in c."""
+    work, best = make_work(space), points[0].copy()
+    seeds = np.vstack([points, starts.lopsided(space, points[-1])[:2]]) if space.upper[SHAPE] > 0 else points
+    value = _keep_best(space, work, starts.widened(space, seeds), best, -1e300)
+    if space.upper[C] > 0:
+        grid = starts.changepoints(spans, space.length)[::2]
+        _keep_best(space, work, _profile_c(space, work, starts.gradual(space, best, grid), 3), best, value)
+    climb(space, work, best[None], False, _FINE, -np.inf)
+    return _finish(space, work, best)
 
 
 def _optimise(
@@ -127,9 +175,12 @@ def _finish(space: Space, work: Work, z: Floats) -> Optimum:
 
 
 def refit(spans: Intervals, variant: Variant, resolution: float, length: float, start: Floats) -> Floats:
-    """The local optimum nearest to `start`."""
-    space = make_space(spans, variant, resolution, length)
+    """The local optimum nearest to `start`. The IRTs that its delta rules out stay strays, if they can be."""
+    strays = 0
+    if "stray" in variant.free:
+        strays = int((spans.could_stray(resolution) & (spans.irts + resolution / 2 < start[DELTA])).sum())
+    space = make_space(spans, variant, resolution, length, strays)
     z = to_box(space, start[None])
-    z[:, DELTA] = np.minimum(z[:, DELTA], max(1 - 0.5 * resolution / space.delta_limit, 0))
+    z[:, DELTA] = np.minimum(z[:, DELTA], max(1 - 0.5 * resolution / space.spans[DELTA], 0))
     climb(space, make_work(space), z, False, _ROUGH, -np.inf)
     return to_parameters(space, z[0])

@@ -1,7 +1,8 @@
-"""Section 5 and Appendix C: choose a variant by AICc, in the paper's two phases."""
+"""Section 5 and Appendix C: choose a variant by AICc, in the paper's two phases and a third for tail and shape."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from math import inf
 
 import numpy as np
@@ -10,9 +11,10 @@ import pandas as pd
 from dberm_pymc.arguments import as_list
 from dberm_pymc.data import Data
 from dberm_pymc.errors import InputError
-from dberm_pymc.ml.fitting import MLFit, fit_variants
+from dberm_pymc.ml.fitting import MLFit, Searches
+from dberm_pymc.parameters import EXTENSIONS
 from dberm_pymc.readers.reading import as_data
-from dberm_pymc.variants import TIE, VARIANTS, Variant, parse_variant
+from dberm_pymc.variants import PAPER, TIE, Variant, parse_variant
 
 PHASE_1 = ("full", "c=0", "omega=0", "c=0,omega=0")
 PHASE_2 = ("", "gamma=0", "alpha=0", "gamma=0,alpha=0", TIE)
@@ -20,6 +22,10 @@ BASELINES = {
     "berm": "the data show bouts, but no decline within the session",
     "biexponential": "the data show bouts, but no decline within the session and no refractory period",
     "poisson": "the data show no bouts and no decline within the session",
+}
+_WIDER = {
+    "tail": "long pauses are commoner than in the paper's model",
+    "shape": "responses within bouts have a rhythm",
 }
 
 
@@ -35,8 +41,7 @@ class Selection:
     Attributes
     ----------
     table
-        As ``selection.csv``. Delta and weight compare the rows of phase 1 with each other, and all later rows
-        with each other.
+        As ``selection.csv``. Delta and weight compare the rows of one phase. The baselines belong with phase 2.
     best
         The name of the winner.
     fits
@@ -48,11 +53,19 @@ class Selection:
     fits: Mapping[str, MLFit]
 
     @property
+    def variant(self) -> Variant:
+        """The winner, as it was fitted."""
+        return self.fits[self.best].variant
+
+    @property
     def summary(self) -> str:
         """The outcome in plain words."""
-        last = self.table[self.table["phase"] != "1"]
-        sentences = [f"AICc selects {self.best}" + (f": {BASELINES[self.best]}." if self.best in BASELINES else ".")]
-        if close := [name for name in last["variant"][last["delta"] <= 4] if name != self.best]:
+        best, later = parse_variant(self.best), self.table[self.table["phase"] != "1"]
+        readings = [BASELINES[best.core.name]] if best.core.name in BASELINES else []
+        readings += [_WIDER[name] for name in best.extensions]
+        sentences = [f"AICc selects {self.best}" + (f": {'; '.join(readings)}." if readings else ".")]
+        rivals = later[(later["delta"] > 0) & (later["delta"] <= 4)]
+        if close := list(dict.fromkeys(rivals["variant"])):
             sentences.append(f"Also supported (delta of 4 or less): {'; '.join(close)}.")
         if undefined := int(np.isinf(self.table["aicc"]).sum()):
             sentences.append(
@@ -84,38 +97,61 @@ def select(
     """Rank variants by AICc.
 
     Phase 1 asks whether c and omega are needed. Phase 2 takes its winner and asks the same of gamma and alpha.
-    BERM, the bi-exponential and the Poisson process compete with phase 2.
+    BERM, the bi-exponential and the Poisson process compete with phase 2. Phase 3 takes that winner, and asks
+    whether to add tail and shape.
 
     Parameters
     ----------
     variants
-        Rank these instead. Sessions that end at their last response are ranked on the three baselines alone.
+        Rank these instead; or ``"paper"``, for the paper's two phases with no allowance for strays.
+        Sessions that end at their last response start from the three baselines alone.
     resolution
         The clock's tick in seconds: read off the data by default, and 0 for the paper's own equations.
     """
     data = as_data(data)
     named = [] if variants is None else as_list(variants)
-    if not named and any(session.open_ended for session in data.sessions):
-        named = list(BASELINES)
-    wanted = list(dict.fromkeys(map(parse_variant, named))) if named else list(VARIANTS.values())
-    fits = fit_variants(data, wanted, resolution)
-    n = next(iter(fits.values())).n
+    paper = named == [PAPER]
+    if named and not paper:
+        wanted = list(dict.fromkeys(map(parse_variant, named)))
+        return _selection([_Phase(Searches(data, wanted, resolution), {"named": wanted})])
 
-    def rows(phase: str, names: Iterable[str]) -> list[tuple[str, str, int, int, float]]:
-        return [(phase, name, fits[name].k, n, fits[name].log_likelihood) for name in names]
+    baselines = list(map(parse_variant, BASELINES))
+    steady = any(session.open_ended for session in data.sessions)
+    first = baselines if steady else list(map(parse_variant, PHASE_1))
+    searches = Searches(data, [variant.without_strays() for variant in first] if paper else first, resolution)
+    phases = [_Phase(searches, {"baseline" if steady else "1": first})]
+    if not steady:
+        base = phases[0].winner.name.replace("full", "")
+        second = [parse_variant(f"{base},{extra}".strip(",") or "full") for extra in PHASE_2]
+        phases.append(_Phase(searches, {"2": second, "baseline": baselines}))
+    if not paper:
+        phases.append(_Phase(searches, {"3": _widenings(phases[-1].winner)}))
+    return _selection(phases)
 
-    if named:
-        tables = [rank(rows("named", fits))]
-    else:
-        first = rank(rows("1", PHASE_1))
-        base = _winner(first).replace("full", "")
-        second = [parse_variant(",".join(filter(None, (base, extra))) or "full").name for extra in PHASE_2]
-        tables = [first, rank(rows("2", second) + rows("baseline", BASELINES))]
-    if np.isinf(tables[-1]["aicc"]).all():
+
+class _Phase:
+    """Variants that are ranked together, each under the label of its rows in the table."""
+
+    def __init__(self, searches: Searches, labelled: Mapping[str, Sequence[Variant]]) -> None:
+        self.fits = searches.fit([variant for variants in labelled.values() for variant in variants])
+        n = next(iter(self.fits.values())).n
+        self.table = rank(
+            (label, variant.name, self.fits[variant.name].k, n, self.fits[variant.name].log_likelihood)
+            for label, variants in labelled.items()
+            for variant in variants
+        )
+        self.winner = parse_variant(self.table.sort_values(["aicc", "k"], kind="stable")["variant"].iloc[0])
+
+
+def _widenings(variant: Variant) -> list[Variant]:
+    possible = [name for name in EXTENSIONS if variant.can_free(name)]
+    return [variant.widened(added) for size in range(len(possible) + 1) for added in combinations(possible, size)]
+
+
+def _selection(phases: Sequence[_Phase]) -> Selection:
+    last = phases[-1]
+    if np.isinf(last.table["aicc"]).all():
+        n = last.table["n"].iloc[0]
         raise InputError(f"AICc needs more intervals than parameters, and these data have only {n}. Name a --variant.")
-    table = pd.concat(tables, ignore_index=True)
-    return Selection(table, _winner(tables[-1]), {name: fits[name] for name in table["variant"]})
-
-
-def _winner(table: pd.DataFrame) -> str:
-    return str(table.sort_values(["aicc", "k"], kind="stable")["variant"].iloc[0])
+    table = pd.concat([phase.table for phase in phases], ignore_index=True)
+    return Selection(table, last.winner.name, {name: fit for phase in phases for name, fit in phase.fits.items()})

@@ -1,76 +1,149 @@
-"""Coordinates in which Eq. 4's constraints and Table A.1's bounds form a box that includes exact zeros.
+"""Coordinates in which the parameters' order and bounds form a box that includes exact zeros.
 
-With T the longest session, and z in the order of the parameters:
+Each parameter's coordinate z follows from its row in the table. With T the longest session:
 
-    delta = z delta_limit     L0 = exp(z)     b0 = exp(z)     log w0 lies z / 15 of the way from log b0 to 15
-    gamma, beta = expm1(z) / T     alpha = expm1(z z_beta) / T     c = z T     omega = b0 expm1(z) / 1000
+    LINEAR    z span                 span is the parameter's limit
+    LOG       exp(z)                 at least another: its log lies z / 15 of the way from the other's to 15
+    DECAY     expm1(z) / T           at most another: expm1(z z_other) / T
+    SHARE     other expm1(z) / 1000
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from dberm_pymc.likelihood.compiling import compiled, inner
+from dberm_pymc.likelihood.compiling import compiled, inlined, inner
 from dberm_pymc.likelihood.intervals import Intervals
-from dberm_pymc.parameters import ALPHA, B0, BETA, COUNT, DELTA, FLOOR, GAMMA, L0, OMEGA, W0, C, Floats
+from dberm_pymc.parameters import (
+    BUILD_ORDER,
+    CEILING,
+    COUNT,
+    DELTA,
+    FLOOR,
+    NAMES,
+    PAPERS,
+    PARAMETERS,
+    TIES,
+    Floats,
+    Scale,
+)
 from dberm_pymc.variants import Variant
 
-CEILING = -FLOOR
-_OMEGA_RANGE = 1000.0
+_SHARE_RANGE = 1000.0
+# The further parameters have no gradient at exactly 0. The variant without them supplies that point.
+_NEARLY_OFF = 1e-4
+_NONE = -1
+
+_ORDER = np.array([NAMES.index(name) for name in BUILD_ORDER])
+_SCALES = np.array([parameter.scale.value for parameter in PARAMETERS.values()])
+_OTHERS = np.array([NAMES.index(name) if (name := p.at_most or p.at_least) else _NONE for p in PARAMETERS.values()])
 
 
 class Space(NamedTuple):
-    """One session under one variant. A fixed coordinate has equal bounds."""
+    """One session under one variant.
+
+    Attributes
+    ----------
+    size
+        How many of the parameters, from the first, the search must handle.
+    spans
+        What each linear coordinate is a share of.
+    lower, upper
+        The box. A parameter that is off has both at 0.
+    """
 
     table: Floats
     resolution: float
     length: float
-    delta_limit: float
     tied: bool
+    size: int
+    spans: Floats
     lower: Floats
     upper: Floats
 
 
-def make_space(spans: Intervals, variant: Variant, resolution: float, length: float) -> Space:
-    """The box for a session, where `length` is the study's longest session."""
+def make_space(spans: Intervals, variant: Variant, resolution: float, length: float, strays: int = 0) -> Space:
+    """The box for a session whose shortest `strays` IRTs are strays. `length` is the study's longest session."""
     length = max(length, 1.0)
-    lower, upper = np.zeros(COUNT), np.ones(COUNT)
-    lower[[L0, B0]], upper[[L0, B0, W0]] = FLOOR, CEILING
-    upper[[GAMMA, BETA]], upper[OMEGA] = np.log1p(length), np.log1p(_OMEGA_RANGE)
-    upper[DELTA] = 1 - 1e-9
-    fixed = [index for index in range(COUNT) if index not in variant.indices]
-    lower[fixed] = upper[fixed] = 0
-    return Space(
-        spans.table, resolution, length, min(spans.delta_limit(resolution), length), variant.tied, lower, upper
-    )
+    free = variant.free if strays else variant.pooled
+    limits = np.array([length if p.ceiling is None else np.exp(p.ceiling) for p in PARAMETERS.values()])
+    binding = np.sort(spans.irts)[strays if "stray" in free else 0 :]
+    limits[DELTA] = min(binding.min(initial=np.inf) + resolution, length)
+    boxes = {
+        Scale.LINEAR: (0.0, 1.0),
+        Scale.LOG: (FLOOR, CEILING),
+        Scale.DECAY: (0.0, np.log1p(length)),
+        Scale.SHARE: (0.0, np.log1p(_SHARE_RANGE)),
+    }
+    lower, upper = np.zeros(COUNT), np.zeros(COUNT)
+    for name in free:
+        p, parameter = NAMES.index(name), PARAMETERS[name]
+        lower[p], upper[p] = boxes[parameter.scale]
+        if parameter.at_least:
+            lower[p] = 0.0
+        if parameter.at_most and parameter.scale == Scale.DECAY:
+            upper[p] = 1.0
+        if name not in PAPERS:
+            lower[p] = _NEARLY_OFF
+    upper[DELTA] *= 1 - 1e-9  # At its limit, delta makes an IRT impossible.
+    size = len(PAPERS) if set(free) <= set(PAPERS) else COUNT
+    return Space(spans.table, resolution, length, variant.tied, size, limits, lower, upper)
+
+
+@inlined
+def _expand_log(z: Floats, p: int, other: int, theta: Floats, jacobian: Floats) -> None:
+    if other == _NONE:
+        theta[p] = jacobian[p, p] = np.exp(z[p])
+        return
+    share = z[p] / CEILING
+    theta[p] = np.exp(z[other] + share * (CEILING - z[other]))
+    jacobian[p, p] = theta[p] * (1 - z[other] / CEILING)
+    jacobian[p, other] = theta[p] * (1 - share)
+
+
+@inlined
+def _expand_decay(z: Floats, p: int, other: int, length: float, theta: Floats, jacobian: Floats) -> None:
+    reach = 1.0 if other == _NONE else z[other]
+    theta[p] = np.expm1(z[p] * reach) / length
+    slope = theta[p] + 1 / length
+    jacobian[p, p] = slope * reach
+    if other != _NONE:
+        jacobian[p, other] = slope * z[p]
+
+
+@inlined
+def _expand_share(z: Floats, p: int, other: int, theta: Floats, jacobian: Floats) -> None:
+    theta[p] = theta[other] * min(np.expm1(z[p]) / _SHARE_RANGE, 1.0)
+    jacobian[p, p] = theta[p] + theta[other] / _SHARE_RANGE
+    jacobian[p, other] = theta[p]
 
 
 @inner
 def expand(space: Space, z: Floats, theta: Floats, jacobian: Floats) -> None:
     """Write the parameters at `z`, and their derivatives as jacobian[parameter, coordinate]."""
+    theta[:] = 0.0
     jacobian[:] = 0.0
-    share = z[W0] / CEILING
-    theta[DELTA], jacobian[DELTA, DELTA] = z[DELTA] * space.delta_limit, space.delta_limit
-    theta[L0] = jacobian[L0, L0] = np.exp(z[L0]) * (space.upper[L0] > 0)
-    theta[B0] = jacobian[B0, B0] = np.exp(z[B0])
-    theta[W0] = np.exp(z[B0] + share * (CEILING - z[B0])) * (space.upper[L0] > 0)
-    jacobian[W0, W0], jacobian[W0, B0] = theta[W0] * (1 - z[B0] / CEILING), theta[W0] * (1 - share)
-    theta[BETA] = np.expm1(z[BETA]) / space.length
-    jacobian[BETA, BETA] = theta[BETA] + 1 / space.length
-    source, ratio = (BETA, 1.0) if space.tied else (GAMMA, z[ALPHA])
-    theta[GAMMA] = np.expm1(z[source]) / space.length
-    jacobian[GAMMA, source] = theta[GAMMA] + 1 / space.length
-    theta[ALPHA] = np.expm1(ratio * z[BETA]) / space.length
-    slope = theta[ALPHA] + 1 / space.length
-    jacobian[ALPHA, ALPHA], jacobian[ALPHA, BETA] = slope * z[BETA], slope * ratio
-    theta[C], jacobian[C, C] = z[C] * space.length, space.length
-    theta[OMEGA] = jacobian[OMEGA, B0] = theta[B0] * min(np.expm1(z[OMEGA]) / _OMEGA_RANGE, 1.0)
-    jacobian[OMEGA, OMEGA] = theta[OMEGA] + theta[B0] / _OMEGA_RANGE
+    for p in _ORDER:
+        if space.upper[p] == 0:
+            continue
+        if _SCALES[p] == Scale.LINEAR.value:
+            theta[p] = z[p] * space.spans[p]
+            jacobian[p, p] = space.spans[p]
+        elif _SCALES[p] == Scale.LOG.value:
+            _expand_log(z, p, _OTHERS[p], theta, jacobian)
+        elif _SCALES[p] == Scale.DECAY.value:
+            _expand_decay(z, p, _OTHERS[p], space.length, theta, jacobian)
+        else:
+            _expand_share(z, p, _OTHERS[p], theta, jacobian)
+    if space.tied:
+        for follower, leader in TIES:
+            theta[follower] = theta[leader]
+            jacobian[follower, leader] = jacobian[leader, leader]
 
 
 @compiled
 def to_parameters(space: Space, z: Floats) -> Floats:
-    """The nine parameters at a point of the box."""
+    """The parameters at a point of the box."""
     theta = np.empty(COUNT)
     expand(space, z, theta, np.empty((COUNT, COUNT)))
     return theta
@@ -78,12 +151,19 @@ def to_parameters(space: Space, z: Floats) -> Floats:
 
 def to_box(space: Space, thetas: Floats) -> Floats:
     """The nearest points of the box to parameter vectors along the last axis."""
-    t = np.moveaxis(thetas, -1, 0)
-    z = np.empty_like(t)
-    z[DELTA], z[C] = t[DELTA] / space.delta_limit, t[C] / space.length
-    z[L0], z[B0] = np.log(np.clip(t[[L0, B0]], np.exp(FLOOR), np.exp(CEILING - 1e-9)))
-    z[W0] = CEILING * (np.log(np.maximum(t[W0], t[B0])) - z[B0]) / (CEILING - z[B0])
-    z[GAMMA], z[BETA] = np.log1p(t[[GAMMA, BETA]] * space.length)
-    z[ALPHA] = np.log1p(t[ALPHA] * space.length) / np.maximum(z[BETA], 1e-300)
-    z[OMEGA] = np.log1p(_OMEGA_RANGE * t[OMEGA] / t[B0])
+    values = np.moveaxis(thetas, -1, 0)
+    z = np.zeros_like(values)
+    for p in _ORDER[space.upper[_ORDER] > 0].tolist():
+        scale, other = _SCALES[p], _OTHERS[p]
+        if scale == Scale.LINEAR:
+            z[p] = values[p] / space.spans[p]
+        elif scale == Scale.LOG and other == _NONE:
+            z[p] = np.log(np.clip(values[p], np.exp(FLOOR), np.exp(CEILING - 1e-9)))
+        elif scale == Scale.LOG:
+            z[p] = CEILING * (np.log(np.maximum(values[p], values[other])) - z[other]) / (CEILING - z[other])
+        elif scale == Scale.DECAY:
+            reach = 1.0 if other == _NONE else np.maximum(z[other], 1e-300)
+            z[p] = np.log1p(values[p] * space.length) / reach
+        else:
+            z[p] = np.log1p(_SHARE_RANGE * values[p] / values[other])
     return np.ascontiguousarray(np.clip(np.moveaxis(z, 0, -1), space.lower, space.upper))

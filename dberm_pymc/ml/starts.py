@@ -5,8 +5,24 @@ from itertools import product
 import numpy as np
 
 from dberm_pymc.likelihood.intervals import Intervals
-from dberm_pymc.ml.space import CEILING, Space
-from dberm_pymc.parameters import ALPHA, B0, BETA, COUNT, DELTA, GAMMA, L0, OMEGA, W0, C, Floats
+from dberm_pymc.ml.space import Space
+from dberm_pymc.parameters import (
+    ALPHA,
+    B0,
+    BETA,
+    CEILING,
+    COUNT,
+    DELTA,
+    GAMMA,
+    L0,
+    OMEGA,
+    PAPERS,
+    SHAPE,
+    TAIL,
+    W0,
+    C,
+    Floats,
+)
 
 # The coordinates that one restart replaces together.
 PARTS = np.array(
@@ -20,7 +36,7 @@ PARTS = np.array(
             [BETA, C, OMEGA, ALPHA, GAMMA],
             [B0, BETA, OMEGA, ALPHA],
             [GAMMA, C, L0],
-            range(COUNT),
+            range(len(PAPERS)),
         )
     ]
 )
@@ -93,8 +109,9 @@ def swapped(space: Space, point: Floats) -> Floats:
 
 def scattered(space: Space, centre: Floats, grid: Floats, count: int, rng: np.random.Generator) -> Floats:
     """Points over the box, with most values of each coordinate near where animals usually lie."""
-    z = space.lower + (space.upper - space.lower) * rng.random((count, COUNT))
-    usual, rates = rng.random((count, COUNT)) < 0.6, [GAMMA, BETA]
+    z, size = np.tile(centre, (count, 1)), len(PAPERS)
+    z[:, :size] = space.lower[:size] + (space.upper - space.lower)[:size] * rng.random((count, size))
+    usual, rates = rng.random((count, size)) < 0.6, [GAMMA, BETA]
     z[:, DELTA] = 1 - 10 ** rng.uniform(-3, 0, count)
     z[:, L0] = np.where(usual[:, L0], rng.normal(-0.5, 2, count), z[:, L0].clip(-4))
     z[:, W0] = np.where(usual[:, W0], centre[W0] * rng.uniform(0.1, 1.8, count), z[:, W0])
@@ -102,3 +119,16 @@ def scattered(space: Space, centre: Floats, grid: Floats, count: int, rng: np.ra
     z[:, rates] *= np.where(usual[:, rates], 0.5, 1.5)
     z[:, C] = np.where(usual[:, C], rng.choice(grid, count), z[:, C] * grid[-1])
     return z.clip(space.lower, space.upper)
+
+
+def widened(space: Space, points: Floats) -> Floats:
+    """Each point with a slight and a marked tail and shape. A rhythm takes over part of the refractory period."""
+    slight, marked = points.copy(), points.copy()
+    slight[:, TAIL] = np.maximum(points[:, TAIL], 0.15 / space.spans[TAIL])
+    slight[:, SHAPE] = np.maximum(points[:, SHAPE], 0.1 / space.spans[SHAPE])
+    marked[:, TAIL] = 0.5 / space.spans[TAIL]
+    marked[:, SHAPE] = 1.5 / space.spans[SHAPE]
+    if space.upper[SHAPE] > 0:
+        slight[:, DELTA] *= 0.9
+        marked[:, DELTA] *= 0.5
+    return np.vstack([slight, marked]).clip(space.lower, space.upper)

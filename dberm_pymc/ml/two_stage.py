@@ -34,6 +34,12 @@ def two_stage(design: Design, estimates: Floats, session_length: float, named: S
     return effects_table(rows, [*EFFECT_COLUMNS, "p_value", "p_anova"])
 
 
+def _clusters(design: Design) -> np.ndarray:
+    """The units that are independent of each other: the coarsest batches, or else the subjects."""
+    units = [np.asarray(term.unit) for term in design.random_effects.values()]
+    return min(units, key=np.max, default=np.arange(sum(design.responded)))
+
+
 class _Regression:
     def __init__(self, design: Design, name: str, logs: Floats) -> None:
         self.design, self.name, self.logs = design, name, logs
@@ -42,7 +48,7 @@ class _Regression:
         self.hat = basis @ np.linalg.pinv(rows)
         self.cell_means = self.hat @ logs
         self.errors = logs - self.cell_means[design.modelled(design.cell)]
-        self.cluster = design.random_effects.get("subject", np.arange(len(logs)))
+        self.cluster = _clusters(design)
         means = pd.DataFrame(rows).groupby(self.cluster).transform("mean").to_numpy()
         self.freedom = self.cluster.max() + 1 - (rows.shape[1] - np.linalg.matrix_rank(rows - means, tol=1e-9))
         self.sd = float(np.sqrt(self.errors @ self.errors / max(len(logs) - rows.shape[1], 1)))

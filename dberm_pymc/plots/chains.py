@@ -5,8 +5,8 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from dberm_pymc.bayes.result import Fit
 from dberm_pymc.plots.style import BLUE, GREEN, ORANGE, PAGE_WIDTH, RED, literal, styled
+from dberm_pymc.results.fit import Fit
 
 _MOST_PANELS, _COLUMNS = 18, 3
 
@@ -26,7 +26,7 @@ def _draw(plot: str, fit: Fit, **options: Any) -> Figure:
     import arviz_plots
     import matplotlib.pyplot as plt
 
-    names = [f"mu_{name}" for name in fit.variant.free]
+    names = [f"mu_{name}" for name in fit.variant.pooled]
     means = fit.idata.posterior.to_dataset()[names].isel(group=slice(_MOST_PANELS // len(names)))
     labels = [f"{number}. {literal(str(label), 18)}" for number, label in enumerate(means["group"].values, 1)]
     means = means.assign_coords(group=labels)

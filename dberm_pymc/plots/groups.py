@@ -6,13 +6,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from dberm_pymc.bayes.posterior import individual_draws
-from dberm_pymc.bayes.result import Fit
-from dberm_pymc.bayes.verdicts import LEVELS
 from dberm_pymc.errors import InputError
+from dberm_pymc.hierarchy.variables import individual_draws
 from dberm_pymc.likelihood import density
 from dberm_pymc.parameters import FLOOR, NAMES, PARAMETERS, Parameter
 from dberm_pymc.plots.style import BLACK, GREY, RED, grid, legend, literal, log_axis, series, styled
+from dberm_pymc.results.fit import Fit
+from dberm_pymc.results.verdicts import LEVELS
 
 _MOST_CELLS = 12
 # As in the paper's Fig. 6, larger estimates are drawn here.
@@ -55,7 +55,8 @@ def shrinkage(fit: Fit, x: str = "L0", y: str = "w0") -> Figure:
 def trajectories(fit: Fit) -> Figure:
     """L, w and b over the session for each cell's median animal, with 95% bands. Of many cells, a dozen are drawn."""
     cells = np.unique(np.linspace(0, len(fit.problem.design.cells) - 1, _MOST_CELLS).round().astype(int))
-    means = {f"log_{name}": fit.posterior[f"mu_{name}"][:, ::4, cells] for name in fit.variant.free}
+    means = {f"log_{name}": fit.posterior[f"mu_{name}"][:, ::4, cells] for name in fit.variant.pooled}
+    means["log_stray"] = np.full_like(means["log_b0"], FLOOR)
     times = np.linspace(0, max(fit.data.longest, 1.0), 80)
     bands = np.quantile(density.trajectories(individual_draws(fit.problem, means), times), LEVELS, axis=(1, 2))
     labels = {0: "L, bout length (responses)", 1: "w, within-bout rate (1/s)", 2: "b, bout-initiation rate (1/s)"}
@@ -83,10 +84,11 @@ def forest(fit: Fit) -> Figure:
     effects = fit.effects().query("parameter in @NAMES")
     if effects.empty:
         raise InputError("This fit has one group, and so no ratios to plot.")
+    compared = [name for name in NAMES if name in set(effects["parameter"])]
     terms = list(effects.groupby("term", sort=False))
-    figure, axes = grid(len(terms), 3, 0.7 + 0.22 * len(fit.variant.free), min(7.2, 2.0 + 2.4 * len(terms)))
+    figure, axes = grid(len(terms), 3, 0.7 + 0.22 * len(compared), min(7.2, 2.0 + 2.4 * len(terms)))
     for place, (ax, (term, rows)) in enumerate(zip(axes, terms, strict=True)):
-        _ratios(ax, rows, [PARAMETERS[name] for name in fit.variant.free], in_words=place % 3 == 0)
+        _ratios(ax, rows, [PARAMETERS[name] for name in compared], in_words=place % 3 == 0)
         ax.set_title("\nx ".join(literal(part, 34) for part in str(term).split(" x ")))
     handles = [Line2D([], [], ms=4, **look) for look in _VERDICTS.values()]
     figure.legend(handles, list(_VERDICTS), loc="outside upper center", ncols=3)

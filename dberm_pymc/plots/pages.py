@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from matplotlib.figure import Figure
 
-from dberm_pymc.ml.bouts import Fitted
+from dberm_pymc.fitted import Fitted
 from dberm_pymc.plots.sessions import SessionPlot
 from dberm_pymc.plots.style import PAGE_WIDTH, Sheet, styled
 

@@ -4,18 +4,18 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from dberm_pymc.bayes.prior_draws import draw_unconstrained
-from dberm_pymc.bayes.result import Fit
 from dberm_pymc.errors import InputError
+from dberm_pymc.hierarchy.prior_draws import draw_unconstrained
 from dberm_pymc.parameters import B0, BETA, L0, PARAMETERS, W0, Floats
 from dberm_pymc.plots.style import BLACK, BLUE, GREY, grid, legend, log_axis, series, styled
+from dberm_pymc.results.fit import Fit
 from dberm_pymc.simulation import MAX_SIMULATED, draw_session
 
 
 @styled
 def prior_predictive(fit: Fit, animals: int = 400) -> Figure:
     """Sessions of animals drawn from the priors, beside the real ones: their responses and their median IRTs."""
-    if all(prior.flat for prior in fit.problem.priors.values()):
+    if all(prior.flat for prior in fit.problem.papers_priors):
         raise InputError("Flat priors predict nothing that could be an animal. Use weak priors or your own.")
     simulated, real = _prior_sessions(fit, animals), [(session.times, 1.0) for session in fit.data.sessions]
     figure, axes = grid(2, 2, 2.0)

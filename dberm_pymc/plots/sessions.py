@@ -10,16 +10,15 @@ from matplotlib.axes import Axes
 from dberm_pymc.checks.statistics import RATE_BINS, residuals
 from dberm_pymc.data import Session
 from dberm_pymc.errors import InputError, listing
+from dberm_pymc.fitted import Fitted
 from dberm_pymc.likelihood.density import log_survival, outputs, trajectories
 from dberm_pymc.likelihood.intervals import Intervals
 from dberm_pymc.likelihood.kernel import WITHIN
-from dberm_pymc.ml.bouts import Fitted
 from dberm_pymc.parameters import DELTA, L0, OMEGA, C, Floats
 from dberm_pymc.plots.style import BLUE, GREEN, GREY, RED, literal, log_axis, styled
-from dberm_pymc.simulation import draw_session
+from dberm_pymc.simulation import draw_session, unit_quantile
 
 _SIMULATIONS = 400
-_QUARTILES = -np.log([0.75, 0.25])
 _DOTS = {"ls": "", "marker": "o", "mew": 0, "color": "black"}
 
 
@@ -75,8 +74,9 @@ def irts(ax: Axes, fit: Fitted, index: int) -> None:
     ax.plot(spans.start[~spans.censored] / 60, shown, ms=size, alpha=alpha, label="IRT", clip_on=False, **_DOTS)
     _, w, b = trajectories(theta, times).clip(1e-9)
     kinds = [(b, RED, "--", "between bouts"), (w, BLUE, "-", "within bouts")]
-    for rates, colour, dashes, label in kinds if theta[L0] > 0 else kinds[:1]:
-        ax.fill_between(times / 60, *(theta[DELTA] + _QUARTILES[:, None] / rates), color=colour, alpha=0.18, lw=0)
+    for within, (rates, colour, dashes, label) in enumerate(kinds if theta[L0] > 0 else kinds[:1]):
+        quartiles = np.array([unit_quantile(theta, bool(within), share) for share in (0.25, 0.75)])
+        ax.fill_between(times / 60, *(theta[DELTA] + quartiles[:, None] / rates), color=colour, alpha=0.18, lw=0)
         ax.plot(times / 60, theta[DELTA] + 1 / rates, dashes, color=colour, label=label)
     if theta[C] > 0:
         ax.axvline(theta[C] / 60, color=GREEN, ls="-.", lw=0.9, label="c")

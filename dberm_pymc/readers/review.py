@@ -138,6 +138,6 @@ def remarks(data: Data) -> list[str]:
         notes.append(
             f"IRTs of {BOUNCE_SECONDS:g} s or less look like switch bounce: "
             f"{listing(f'{name} ({count})' for name, count in counts.items() if count)}. "
-            "A single one sets that subject's delta. To remove them, give --debounce 0.05."
+            "Fits on a clock allow for such strays. To remove them from the counts too, give --debounce 0.05."
         )
     return notes

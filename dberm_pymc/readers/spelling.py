@@ -12,6 +12,7 @@ from dberm_pymc.labels import folded, is_spreadsheet_error, label_key
 from dberm_pymc.readers.events import Raw
 from dberm_pymc.readers.numbers import MISSING, numbers
 
+_SUMMARY = re.compile(r"(\D*[\s_(])?(mean|average|avg|median|sd|std|stdev|s\.?e\.?m?\.?|total|sum)([)\s_]\D*)?", re.I)
 _WITH_SEPARATORS = re.compile(r"[-+]?[\d.,]*\d")
 
 
@@ -65,7 +66,7 @@ def _column_spellings(name: str, texts: list[str], notes: list[str]) -> dict[str
 
 
 def check_labels(raws: Sequence[Raw]) -> None:
-    """Refuse subjects that may be one animal, and labels that are a spreadsheet's errors."""
+    """Refuse subjects that may be one animal or no animal, and labels that are a spreadsheet's errors."""
     seen: dict[str, Raw] = {}
     for raw in raws:
         other = seen.setdefault(label_key(raw.subject), raw)
@@ -73,6 +74,11 @@ def check_labels(raws: Sequence[Raw]) -> None:
             raise InputError(
                 f"{raw.source}: the subjects '{other.subject}' and '{raw.subject}' are the same number. "
                 "If they are one animal, spell it one way; if they are two, rename one."
+            )
+        if raw.format == "table" and len(raws) > 1 and _SUMMARY.fullmatch(raw.subject):
+            raise InputError(
+                f"{raw.source}: {raw.subject} looks like a summary of the others, not an animal. "
+                f'Give --exclude "{raw.subject}", or rename it.'
             )
         for label in (raw.subject, raw.label, raw.columns.get("group", "")):
             if is_spreadsheet_error(label):

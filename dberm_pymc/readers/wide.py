@@ -22,7 +22,6 @@ from dberm_pymc.readers.sheets import Sheet
 from dberm_pymc.readers.stamps import lengths_in_seconds
 
 _NUMBERED = re.compile(r"(.*?)[\s_#]*(\d*)")
-_SUMMARY = re.compile(r"(.*[\s_(])?(mean|average|avg|median|sd|std|stdev|s\.?e\.?m?\.?|total|sum)(\)|[\s_].*)?", re.I)
 _LABEL_ROWS = "Add a first column that labels the rows (Subject, Group, 1, 2, ...), or give the groups in --subjects."
 _COUNTERS = ("", "n", "no", "index", "response", "responsenumber", "press", "number", "row", "unnamed0")
 
@@ -71,8 +70,6 @@ def read_wide(sheet: Sheet, header: int, options: Options) -> Iterator[Raw]:
         label = next((value for key, value in described.items() if find([key], "session")), "")
         place = f"{sheet.source}, column {name}"
         decode = partial(_events, body[position], kinds, facts[position], place, options)
-        if _SUMMARY.fullmatch(name):
-            decode = partial(_refuse_summary, place, name)
         yield Raw(
             name, label, sheet.source, decode, {"group": groups[0]} if groups else {}, notes=[*sheet.notes, *notes]
         )
@@ -102,12 +99,6 @@ def _layout(sheet: Sheet, header: int, options: Options) -> tuple[pd.Series, pd.
             "list them with --subjects."
         )
     return names, body, facts, kinds
-
-
-def _refuse_summary(place: str, name: str) -> Events:
-    raise InputError(
-        f'{place} looks like a summary of the others, not an animal. Give --exclude "{name}", or rename it.'
-    )
 
 
 def _check_group_rows(sheet: Sheet, header: int, names: pd.Series) -> None:

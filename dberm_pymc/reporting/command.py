@@ -3,8 +3,9 @@
 import shlex
 from typing import Any
 
-from dberm_pymc.bayes.result import Fit
-from dberm_pymc.bayes.sampling import MAX_SWEEPS
+from dberm_pymc.results.fit import Fit
+from dberm_pymc.sampler.sampling import MAX_SWEEPS
+from dberm_pymc.variants import NO_STRAYS, PAPER
 
 _DEFAULTS = {"priors": "flat", "sampler": "sweep", "max_sweeps": MAX_SWEEPS}
 
@@ -17,11 +18,16 @@ def command(fit: Fit) -> str:
         return ""
     if isinstance(formula := options.pop("formula"), dict):
         formula = [text if name == "default" else f"{name} ~ {text}" for name, text in formula.items()]
-    named = fit.selection is None or (fit.selection.table["phase"] == "named").all()
-    flags = reading | {"variant": fit.variant.name if named else None, "seed": fit.record.seed} | options
+    flags = reading | {"variant": _variant(fit), "seed": fit.record.seed} | options
     flags |= {"sampler": fit.record.sampler, "formula": formula}
     words = [word for name, value in flags.items() for word in _flag(name, value)]
     return shlex.join(["dberm", "fit", *sources, "--out", "results", *words])
+
+
+def _variant(fit: Fit) -> str | None:
+    if fit.selection is None or (fit.selection.table["phase"] == "named").all():
+        return fit.variant.name if fit.variant.allows_strays else f"{fit.variant.name},{NO_STRAYS}"
+    return None if fit.variant.allows_strays else PAPER
 
 
 def _flag(name: str, value: Any) -> list[str]:

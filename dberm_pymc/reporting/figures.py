@@ -12,9 +12,9 @@ from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
 from dberm_pymc import plots
-from dberm_pymc.bayes.result import Fit
 from dberm_pymc.files import atomic
 from dberm_pymc.plots.style import styled
+from dberm_pymc.results.fit import Fit
 
 _DPI = 170
 # Pages of one kind that the report embeds. The rest are only files.
@@ -82,7 +82,7 @@ def _kinds(fit: Fit) -> Iterator[tuple[str, Iterable[Figure]]]:
         yield "shrinkage", [plots.shrinkage(fit)]
     for name in ("irts", "rate", "survivor", "cumulative", "qq"):
         yield name, plots.pages(getattr(plots, name), fit)
-    if not any(prior.centre is None or prior.flat_sigma for prior in fit.problem.priors.values()):
+    if not any(prior.centre is None or prior.flat_sigma for prior in fit.problem.papers_priors):
         yield "prior_predictive", [plots.prior_predictive(fit)]
     yield "traces", [plots.traces(fit)]
     yield "ranks", [plots.ranks(fit)]

@@ -1,13 +1,19 @@
 """How a fit was made, as a paragraph for a paper's methods."""
 
-from dberm_pymc.bayes.convergence import MAX_R_HAT, MIN_ESS
-from dberm_pymc.bayes.result import Fit
-from dberm_pymc.bayes.sampling import CHAINS
 from dberm_pymc.design import Design
 from dberm_pymc.errors import listing
+from dberm_pymc.likelihood.components import strays
+from dberm_pymc.parameters import PAPERS
 from dberm_pymc.reporting.prose import counted, fixed_parameters
+from dberm_pymc.results.fit import Fit
+from dberm_pymc.sampler.convergence import MAX_R_HAT, MIN_ESS
+from dberm_pymc.sampler.sampling import CHAINS
 
-_RANDOM_EFFECTS = {"subject": "subjects", "condition": "subjects within conditions"}
+_ADDITIONS = {
+    "tail": "pauses between bouts were Lomax rather than exponential, with a tail index h (tail)",
+    "shape": "IRTs within bouts were Weibull rather than exponential, with the shape 1 + s (shape)",
+    "stray": f"a share of each session's IRTs, all under {strays.REACH:g} s, could be strays that ignore delta",
+}
 _REPORTING = (
     "We report posterior medians with central 95% intervals. An effect is a ratio of medians, and was called credible "
     "if its interval excluded 1, unless that rested on a bound of the prior or on leaving out non-responders."
@@ -54,25 +60,38 @@ def _likelihood(fit: Fit) -> list[str]:
         ended,
         f"The variant {fit.variant} was {chosen}.",
         fixed_parameters(fit),
+        _additions(fit),
     ]
 
 
+def _additions(fit: Fit) -> str:
+    added = [words for name, words in _ADDITIONS.items() if name in fit.variant.free]
+    if not added:
+        return "No component was added to that paper's model."
+    means = " Each component kept its mean." if fit.variant.extensions else ""
+    return f"We widened that paper's model: {'; '.join(added)}.{means}"
+
+
 def _hierarchy(design: Design) -> str:
+    shared = [name for name in design.formulas if name not in PAPERS and not design.terms[name]]
+    sharing = f" All sessions shared one distribution of {' and one of '.join(shared)}." if shared else ""
     if design.independent_groups:
-        return "Log parameters were normal within groups, each with its own mean and SD."
-    models = listing(f"{name} ~ {formula}" for name, formula in design.formulas.items())
-    if len(formulas := set(design.formulas.values())) == 1:
-        models = f"the linear model {formulas.pop()}"
-    effects = " and of ".join(_RANDOM_EFFECTS[level] for level in design.random_effects)
+        return f"Log parameters were normal within groups, each with its own mean and SD.{sharing}"
+    formulas = {name: formula for name, formula in design.formulas.items() if name not in shared}
+    models = listing(f"{name} ~ {formula}" for name, formula in formulas.items())
+    if len(distinct := set(formulas.values())) == 1:
+        models = f"the linear model {distinct.pop()}"
+    effects = " and of ".join(term.description for term in design.random_effects.values())
     random = f"random effects of {effects}, and " if effects else ""
-    return f"Log parameters followed {models}, with {random}a pooled residual SD."
+    return f"Log parameters followed {models}, with {random}a pooled residual SD.{sharing}"
 
 
 def _priors(fit: Fit) -> list[str]:
     priors, earlier, extended = fit.problem.priors, len(fit.problem.earlier), fit.record.extended
     default = fit.record.options.get("priors") == "flat" or earlier
-    if default and not extended and all(prior.flat for prior in priors.values()):
+    if default and not extended and all(prior.flat for prior in fit.problem.papers_priors):
         sentences = ["Priors were flat within the bounds of that paper's Table A.1."]
+        sentences += [f"For {name}: {prior.description}." for name, prior in priors.items() if name not in PAPERS]
     else:
         sentences = ["Priors were:", *(f"{name}: {prior.description}." for name, prior in priors.items())]
     if earlier:

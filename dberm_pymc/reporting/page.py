@@ -7,13 +7,13 @@ import jinja2
 import pandas as pd
 
 from dberm_pymc.arguments import as_path
-from dberm_pymc.bayes.result import Fit, as_fit
 from dberm_pymc.checks.checking import LEVEL, Checks, check
 from dberm_pymc.files import PathLike, atomic
 from dberm_pymc.reporting import prose, tables
 from dberm_pymc.reporting.command import command
 from dberm_pymc.reporting.figures import Shown, draw_all
 from dberm_pymc.reporting.methods import methods
+from dberm_pymc.results.fit import Fit, as_fit
 
 
 def report(
@@ -54,6 +54,7 @@ def render(fit: Fit, checks: Checks, figures: dict[str, Shown], sensitivity: pd.
         "course": prose.course(fit, groups),
         "comparisons": prose.comparisons(fit, effects),
         "fixed": prose.fixed_parameters(fit),
+        "strays": prose.strays(fit),
         "convergence": prose.convergence(fit),
         "methods": methods(fit),
         "command": command(fit),

@@ -4,11 +4,13 @@ from typing import Any
 
 import pandas as pd
 
-from dberm_pymc.bayes.convergence import MAX_R_HAT, MIN_ESS
-from dberm_pymc.bayes.result import Fit
 from dberm_pymc.errors import listing
-from dberm_pymc.parameters import NAMES, PARAMETERS
+from dberm_pymc.fitted import Fitted
+from dberm_pymc.parameters import NAMES, PAPERS, PARAMETERS
 from dberm_pymc.reporting.tables import NOT_ESTIMATED, interval, name_of, rounded
+from dberm_pymc.results.fit import Fit
+from dberm_pymc.sampler.convergence import MAX_R_HAT, MIN_ESS
+from dberm_pymc.variants import FOLLOWERS
 
 _MOST_DESCRIBED = 4
 
@@ -76,10 +78,26 @@ def comparisons(fit: Fit, effects: pd.DataFrame) -> str:
 
 def fixed_parameters(fit: Fit) -> str:
     """Which parameters the variant does not estimate."""
-    tied = ("gamma", "alpha") * fit.variant.tied
-    zero = [f"{p.meaning} ({p.symbol})" for p in PARAMETERS.values() if p.name not in (*fit.variant.free, *tied)]
-    sentences = [f"Fixed at 0, and so {NOT_ESTIMATED}: {listing(zero)}."] * bool(zero)
-    return " ".join(sentences + ["Bout length and both rates were held to decay at one rate."] * bool(tied))
+    estimated = (*fit.variant.free, *(FOLLOWERS if fit.variant.tied else ()))
+    zero = [f"{PARAMETERS[name].meaning} ({PARAMETERS[name].symbol})" for name in PAPERS if name not in estimated]
+    sentences = []
+    if zero:
+        sentences.append(f"Fixed at 0, and so {NOT_ESTIMATED}: {listing(zero)}.")
+    if fit.variant.tied:
+        sentences.append("Bout length and both rates were held to decay at one rate.")
+    return " ".join(sentences)
+
+
+def strays(fit: Fitted) -> str:
+    """How many IRTs the fit takes for strays, if it allows for any."""
+    if "stray" not in fit.variant.free:
+        return ""
+    found = fit.strays()
+    if found.empty:
+        return "No IRT looks like a stray, such as a switch's bounce or a repeated row."
+    counts = found.groupby("subject", sort=False).size()
+    where = listing(f"{subject} ({count})" for subject, count in counts.items())
+    return f"The fit takes {counted(len(found), 'short IRT')} for strays, which do not set delta: {where}."
 
 
 def convergence(fit: Fit) -> str:

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from dberm_pymc.data import Data
-from dberm_pymc.parameters import HALF_LIVES, NAMES, PARAMETERS
+from dberm_pymc.parameters import HALF_LIVES, NAMES, PAPERS, PARAMETERS
+from dberm_pymc.variants import FOLLOWERS
 
 if TYPE_CHECKING:
-    from dberm_pymc.bayes.result import Fit
     from dberm_pymc.ml.selection import Selection
+    from dberm_pymc.results.fit import Fit
 
-ROWS = (*NAMES, *HALF_LIVES)
 NOT_ESTIMATED = "not estimated"
 _MOST_SIDE_BY_SIDE = 4
 
@@ -48,7 +48,7 @@ def paper_unit(parameter: str) -> tuple[float, str]:
 
 
 def _fixed(fit: "Fit", parameter: str) -> str:
-    tied = fit.variant.tied and HALF_LIVES.get(parameter, parameter) in ("gamma", "alpha")
+    tied = fit.variant.tied and HALF_LIVES.get(parameter, parameter) in FOLLOWERS
     return f"{NOT_ESTIMATED} (as β)" if tied else NOT_ESTIMATED
 
 
@@ -62,14 +62,14 @@ def _side_by_side(rows: Sequence[tuple[str, str, str]], heading: str) -> list[pd
 def medians(fit: "Fit", groups: pd.DataFrame) -> list[pd.DataFrame]:
     """Tables 4 and 5, a few cells to a table. A dagger marks an interval that describes a bound."""
     found, rows = groups.set_index(["parameter", "group"]).to_dict("index"), []
-    for parameter in ROWS:
+    for parameter in (*PAPERS, *HALF_LIVES, *fit.variant.extensions):
         scale, unit = paper_unit(parameter)
         for cell in fit.problem.design.cells:
             text = _fixed(fit, parameter)
             if row := found.get((parameter, cell)):
                 text = interval(*(scale * row[end] for end in ("median", "lower", "upper")))
                 text += " †" if "bound" in row["note"] else ""
-            rows.append((f"{name_of(parameter)} ({unit})", cell, text))
+            rows.append((f"{name_of(parameter)} ({unit})".removesuffix(" ()"), cell, text))
     return _side_by_side(rows, "Median (95% interval)")
 
 
@@ -110,7 +110,9 @@ def selection(chosen: "Selection") -> pd.DataFrame:
     """Tables 2 and 3."""
     formats = {"log_likelihood": "{:.1f}", "aicc": "{:.1f}", "delta": "{:.1f}", "weight": "{:.2f}"}
     table = chosen.table.assign(**{name: chosen.table[name].map(form.format) for name, form in formats.items()})
-    table.loc[(table["variant"] == chosen.best) & (table["phase"] != "1"), "variant"] += "  (selected)"
+    table.loc[(table["variant"] == chosen.best) & ~table.duplicated("variant", keep="last"), "variant"] += (
+        "  (selected)"
+    )
     names = ["Phase", "Variant", "k", "n", "log ML", "AICc", "Δ", "Weight"]
     return table.astype(str).replace("inf", "undefined").set_axis(names, axis=1)
 

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from dberm_pymc.arguments import as_list, as_number, as_text, as_whole
-from dberm_pymc.bayes.fitting import fit
-from dberm_pymc.bayes.problem import SMALLEST_GROUP
-from dberm_pymc.bayes.result import Fit, load
 from dberm_pymc.errors import InputError, listing
 from dberm_pymc.files import PathLike
-from dberm_pymc.parameters import NAMES, as_vector
+from dberm_pymc.hierarchy.problem import SMALLEST_GROUP
+from dberm_pymc.inference.fitting import fit
+from dberm_pymc.parameters import EXTENSIONS, NAMES, as_vector
 from dberm_pymc.readers.populations import read_population
+from dberm_pymc.results.fit import Fit, load
 from dberm_pymc.simulation import simulate
 from dberm_pymc.studies.runner import Setting, proportion, run
 from dberm_pymc.variants import VARIANTS, parse_variant
@@ -66,7 +66,9 @@ def power(
     base = _baseline(source, None if group is None else as_text(group, "The group"))
     lengths = [as_number(length, "session_length") for length in as_list(session_length)]
     lengths = lengths or [base.session_length or 0.0]
-    names = [as_text(name, "A parameter") for name in as_list(parameters)] or list(parse_variant(base.variant).free)
+    names = [as_text(name, "A parameter") for name in as_list(parameters)] or list(
+        parse_variant(base.variant).core.free
+    )
     sizes = [as_whole(size, "subjects") for size in as_list(subjects)]
     ratio = as_number(ratio, "The ratio")
     _check(base, names, sizes, lengths, ratio, priors)
@@ -81,7 +83,7 @@ def power(
 
 
 def _check(base: Baseline, names: list[str], sizes: list[int], lengths: list[Any], ratio: float, priors: str) -> None:
-    free = parse_variant(base.variant).free
+    free = parse_variant(base.variant).core.free
     if absent := [name for name in names if name not in free]:
         raise InputError(f"{listing(absent)}: not among the source's parameters, which are {listing(free)}.")
     if not all(length and length > 0 for length in lengths):
@@ -104,10 +106,12 @@ def _baseline(source: Fit | pd.DataFrame | PathLike, group: str | None) -> Basel
     if isinstance(source, Fit):
         return Baseline(medians[group], sigmas[group], source.variant.name, source.data.longest, source.resolution)
     given = {name for name in NAMES if medians[group].get(name)}
-    variant = next((v.name for v in VARIANTS.values() if set(v.free) == given and not v.tied), None)
+    variant = next(
+        (v.name for v in VARIANTS.values() if set(v.free) == given - {*EXTENSIONS, "stray"} and not v.tied), None
+    )
     if variant is None:
         raise InputError(f"No variant has just the parameters {listing(sorted(given))}. See the list of variants.")
-    return Baseline(medians[group], sigmas[group], variant, None, 0.01)
+    return Baseline(medians[group], sigmas[group], parse_variant(variant).widened(given).name, None, 0.01)
 
 
 def detect(setting: Setting, rng: np.random.Generator) -> dict[str, Any]:

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import dberm_pymc as dberm
-from dberm_pymc.bayes.problem import pose
 from dberm_pymc.data import Session
 from dberm_pymc.design import build_design, contrasts
+from dberm_pymc.hierarchy.problem import pose
 
 
 def study(rows):
@@ -63,7 +63,8 @@ def test_the_reference_is_the_denominator():
         ({"formula": "group + twin"}, "term 'twin'"),
         ({"formula": "group + weight"}, "'weight'"),
         ({"formula": "group +* sex"}, "cannot be read"),
-        ({"formula": "group + (1 | subject)"}, "formula"),
+        ({"formula": "group + (1 | cage)"}, "columns are"),
+        ({"formula": "group + (dose | sex)"}, "slopes"),
         ({"reference": "C"}, "reference 'C'"),
         ({"contrasts": ["B / C"]}, "'C' in a contrast"),
     ],

@@ -9,11 +9,11 @@ import dberm_pymc as dberm
 from dberm_pymc.likelihood import kernel
 from dberm_pymc.likelihood.density import outputs
 from dberm_pymc.likelihood.intervals import Intervals
-from dberm_pymc.parameters import NAMES, as_vector
+from dberm_pymc.parameters import NAMES, PAPERS, as_vector
 from dberm_pymc.simulation import irts_from_uniforms
 from tests.reference import exact_log_density
 
-FULL = dict(zip(NAMES, [0.123, 2.5, 3.0, 0.2, 6e-4, 4e-4, 2e-3, 300.0, 0.02], strict=True))
+FULL = dict(zip(PAPERS, [0.123, 2.5, 3.0, 0.2, 6e-4, 4e-4, 2e-3, 300.0, 0.02], strict=True))
 CASES = {
     "full": FULL,
     "no asymptote": FULL | {"omega": 0.0},
@@ -61,7 +61,7 @@ def test_density_matches_the_reference_anywhere_within_the_bounds(tick):
         ]
         lag = rng.uniform(-tick, tick) if rng.random() < 0.3 else np.exp(rng.uniform(-8, 8))
         assert_matches(
-            rng.uniform(0, 3600), delta + lag, dict(zip(NAMES, values, strict=True)), rng.random() < 0.2, tick
+            rng.uniform(0, 3600), delta + lag, dict(zip(PAPERS, values, strict=True)), rng.random() < 0.2, tick
         )
 
 
@@ -99,7 +99,7 @@ def test_recorded_irts_sum_to_one(params, tick):
 @pytest.mark.parametrize("censored", [False, True])
 def test_gradient_matches_finite_differences(params, tick, censored):
     for duration in (0.128, 0.6, 1.0, 30.0):
-        gradient = outputs(as_vector(params), [START], [duration], censored, tick)[:, 0]
+        gradient = outputs(as_vector(params), [START], [duration], censored, tick, gradient=True)[:, 0]
         for name, value in params.items():
             step = Decimal("1e-18")
             here, there = (

@@ -8,11 +8,11 @@ import dberm_pymc as dberm
 from dberm_pymc.data import Session
 from dberm_pymc.likelihood.intervals import Intervals
 from dberm_pymc.ml.climb import make_work, objective
-from dberm_pymc.ml.fitting import fit_variants
+from dberm_pymc.ml.fitting import Searches
 from dberm_pymc.ml.profile import DROP
 from dberm_pymc.ml.space import make_space, to_box, to_parameters
 from dberm_pymc.parameters import B0, NAMES
-from dberm_pymc.variants import VARIANTS
+from dberm_pymc.variants import VARIANTS, parse_variant
 from tests.conftest import ANIMAL, SIMPLE, cohort, silenced, with_sessions
 
 
@@ -26,17 +26,21 @@ def test_the_poisson_estimate_is_the_count_over_the_time(data):
     assert dberm.fit_ml(data, "poisson", resolution=0).estimates[:, B0] == pytest.approx(expected, rel=1e-4)
 
 
-@pytest.mark.parametrize("name", ["full", "gamma=alpha=beta", "berm"])
+@pytest.mark.parametrize("name", ["full", "gamma=alpha=beta", "berm", "full,+tail,+shape"])
 def test_the_box_has_the_right_gradient_and_inverse(data, name):
-    space = make_space(Intervals.of(data.sessions[0]), VARIANTS[name], 0.01, data.longest)
-    z, work = np.clip([0.6, 0.5, 2.0, -2.0, 0.7, 0.4, 1.0, 0.2345, 3.0], space.lower, space.upper), make_work(space)
-    numeric, free = optimize.approx_fprime(z, lambda z: objective(space, work, z)[0], 1e-7), VARIANTS[name].indices
+    space = make_space(Intervals.of(data.sessions[0]), parse_variant(name), 0.01, data.longest)
+    z, work = (
+        np.clip([0.6, 0.5, 2.0, -2.0, 0.7, 0.4, 1.0, 0.2345, 3.0, 0.4, 0.05, 0], space.lower, space.upper),
+        make_work(space),
+    )
+    numeric, free = optimize.approx_fprime(z, lambda z: objective(space, work, z)[0], 1e-7), parse_variant(name).indices
     assert objective(space, work, z)[1][free] == pytest.approx(numeric[free], rel=1e-3, abs=1e-3)
     assert to_box(space, to_parameters(space, z)) == pytest.approx(z)
 
 
 def test_a_larger_variant_never_scores_below_a_nested_one(sparse):
-    fits = fit_variants(sparse, list(VARIANTS.values()), None)
+    variants = [*VARIANTS.values(), *map(parse_variant, ["full,+tail", "full,+shape", "full,+tail,+shape"])]
+    fits = Searches(sparse, variants, None).fit(variants)
     for large in fits.values():
         assert all(
             (large.log_likelihoods >= s.log_likelihoods).all()

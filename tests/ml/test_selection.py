@@ -41,12 +41,13 @@ def test_the_papers_aicc(n, rows):
     assert table["weight"].sum() == pytest.approx(1)
 
 
-def test_two_phases_and_the_baselines(data):
+def test_three_phases_and_the_baselines(data):
     selection = dberm.select(data)
     table = selection.table
-    assert table["phase"].tolist() == ["1"] * 4 + ["2"] * 5 + ["baseline"] * 3
+    assert table["phase"].tolist() == ["1"] * 4 + ["2"] * 5 + ["baseline"] * 3 + ["3"] * 4
+    assert dberm.select(data, "paper").table.equals(table[:12])
     assert table["variant"][4] == table["variant"][table["aicc"][:4].idxmin()]
-    assert selection.best == table["variant"][table["aicc"][4:].idxmin()]
+    assert selection.best == table["variant"][table["aicc"][4:12].idxmin()]
     assert selection.fits[selection.best].variant.decays
     assert set(table["n"]) == {data.responses}
     assert table["k"][0] == 9 * len(data.sessions)
@@ -68,3 +69,11 @@ def test_too_few_intervals_for_a_variant():
     assert "cannot win" in selection.summary
     with pytest.raises(dberm.InputError, match="only 6"):
         dberm.select(sparse, ["full"])
+
+
+@pytest.mark.parametrize("wider", [{"tail": 0.5}, {"shape": 1.5}, {"tail": 0.5, "shape": 1.5}])
+def test_the_third_phase_adds_what_the_animals_have(wider):
+    data = dberm.simulate(ANIMAL | wider, subjects=8, resolution=0.01, seed=1)
+    selection = dberm.select(data)
+    assert selection.variant.extensions == tuple(wider)
+    assert selection.fits[selection.best].table[list(wider)].median().to_dict() == pytest.approx(wider, rel=0.3)

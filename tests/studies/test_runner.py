@@ -11,7 +11,8 @@ import pandas as pd
 import pytest
 
 import dberm_pymc as dberm
-from dberm_pymc.studies import calibration, error_rates, runner
+from benchmarks import coverage, ranks
+from dberm_pymc.studies import runner
 
 TABLE = pd.DataFrame({"parameter": ["b0"], "median": [0.1], "sigma": [0.3]})
 PLAN = {"subjects": [4], "session_length": [600], "ratio": 4.0, "replicates": 4, "seed": 1}
@@ -48,7 +49,7 @@ def test_dask_and_local_processes_equal_the_serial_result():
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(**options) as local, runner.cluster(local.scheduler_address) as executor:
         pd.testing.assert_frame_equal(dberm.power(TABLE, executor=executor, **PLAN), expected)
-        assert runner.run(calibration.ranks, [SETTING], 2, executor=executor) == serial(calibration.ranks, [SETTING], 2)
+        assert runner.run(ranks.ranks, [SETTING], 2, executor=executor) == serial(ranks.ranks, [SETTING], 2)
 
 
 SETTING = {"variant": "berm", "resolution": 0.01, "repeated": False}
@@ -77,16 +78,16 @@ def test_power_is_low_without_an_effect():
     with ThreadPoolExecutor(2) as executor:
         table = dberm.power(TABLE, executor=executor, **PLAN | {"ratio": 1.0, "replicates": 20})
     assert table["power"][0] <= 0.2
-    assert table["mc_error"][0] > 0
+    assert runner.proportion(0, 20) == pytest.approx((0, 0.0564), abs=1e-4)
 
 
 def test_the_band_passes_uniform_ranks_and_fails_others():
     rng = np.random.default_rng(1)
 
-    def ranks(a):
+    def drawn(a):
         return [{"ranks": {f"q{i}": int(100 * rng.beta(a if i == 0 else 1, 1)) for i in range(30)}} for _ in range(300)]
 
-    table = calibration.uniformity({"right": ranks(1), "biased": [*ranks(1.5), {"error": "x"}]}, simulations=20_000)
+    table = ranks.uniformity({"right": drawn(1), "biased": [*drawn(1.5), {"error": "x"}]}, simulations=20_000)
     assert table["uniform"].tolist() == [True, False]
     assert (table["failed"].tolist(), table["least_uniform"][1]) == ([0, 1], "q0")
 
@@ -94,5 +95,5 @@ def test_the_band_passes_uniform_ranks_and_fails_others():
 def test_error_rates_count_each_kind_of_verdict():
     effects = [[True, 1.1, 2, 3], [False, 0.5, 1, 2], [None, 1.1, 2, 3], [False, 0.5, 1, 2]]
     results = [{"flat": {"effects": {"b0": row}, "covered": [["b0", bool(row[0]), False]]}} for row in effects]
-    row = error_rates.rates([*results, {"error": "x"}], "flat").loc["b0"]
+    row = coverage.rates([*results, {"error": "x"}], "flat").loc["b0"]
     assert row[["credible", "withheld", "excludes_1", "coverage"]].tolist() == [0.25, 0.25, 0.5, 0.25]

@@ -1,0 +1,126 @@
+"""IRTs with a rhythm s: they cluster about their mean, which stays 1 / w.
+
+With k = 1 + s,
+
+    S(x) = exp(-H),    H = (Gamma(1 + 1 / k) w x)^k
+    f(x) = k H exp(-H) / x
+
+K is an incomplete gamma function: a series gives it for small H, and a continued fraction for large.
+"""
+
+from math import lgamma
+
+import numpy as np
+
+from dberm_pymc.likelihood.compiling import inlined, inner
+from dberm_pymc.likelihood.lanes import Lanes, absolute, exp, log, maximum, minimum, polynomial, some, splat, where
+
+# The Taylor series is good to about 1e-7 while the log density changes by less than about this within a tick.
+_SMOOTH = 0.3
+_SERIES_LIMIT, _MOST_TERMS, _FRACTION_TERMS = 3.0, 32, 24
+_TINY = 1e-150
+
+
+def _log_gamma_coefficients() -> tuple[float, ...]:
+    """Of log Gamma(1 + a), as a polynomial in 2 a - 1."""
+    fitted = np.polynomial.Chebyshev.interpolate(np.vectorize(lambda t: lgamma(1.5 + t / 2)), 17)
+    return tuple(map(float, fitted.convert(kind=np.polynomial.Polynomial).coef))
+
+
+_LOG_GAMMA = _log_gamma_coefficients()
+
+
+@inlined
+def quantile(rate: float, shape: float, share: float) -> float:
+    """The length that this share of IRTs falls short of."""
+    inverse = 1 / (1 + shape)
+    return (-np.log1p(-share)) ** inverse * np.exp(-lgamma(1 + inverse)) / rate
+
+
+@inlined
+def _hazard(log_span: Lanes, k: Lanes) -> Lanes:
+    """H, from log(Gamma(1 + 1 / k) w x)."""
+    return exp(minimum(k * log_span, 150.0))
+
+
+@inner
+def log_term(w: Lanes, shape: Lanes, x: Lanes, censored: Lanes, r: float, depth: Lanes) -> Lanes:
+    """The log of the recorded density over w, for x > -r; or the log survival, where censored.
+
+    Beyond a hazard of `depth` the component is negligible beside the pauses, so the series will do there.
+    """
+    k = 1.0 + shape
+    log_gamma = polynomial(2.0 / k - 1.0, _LOG_GAMMA)
+    log_span = log_gamma + log(w * maximum(x, _TINY))
+    hazard = _hazard(log_span, k)
+    log_height = log_gamma + shape * log_span - hazard
+    if r == 0:
+        return where(censored, 0.0 - hazard, log_height + log(k))
+
+    ticks = r / maximum(x, r)
+    result = log_height + log(k * _taylor(ticks, k, minimum(hazard, 1e30)))
+    matters = hazard * (1.0 - k * ticks) < depth  # The hazard a tick earlier is at least this.
+    rough = (where(censored, 0.0, ticks * k * (1.0 + hazard)) > _SMOOTH) & matters
+    if some(rough):
+        result = where(rough, _by_differences(w, k, log_gamma, where(rough, x, -r), r), result)
+    return where(censored, 0.0 - hazard, result)
+
+
+@inlined
+def _taylor(ticks: Lanes, k: Lanes, hazard: Lanes) -> Lanes:
+    """The smoothed density over the plain one, from the derivatives of log f per tick. `ticks` is r / x."""
+    shape = k - 1.0
+    first = ticks * (shape - k * hazard)
+    second = 0.0 - ticks * ticks * shape * (1.0 + k * hazard)
+    third = ticks * ticks * ticks * shape * (2.0 - k * (k - 2.0) * hazard)
+    fourth = 0.0 - (ticks * ticks) * (ticks * ticks) * shape * (6.0 + k * (k - 2.0) * (k - 3.0) * hazard)
+
+    square = first * first
+    curvature = square + second
+    flatness = square * (square + 6.0 * second) + 4.0 * first * third + 3.0 * second * second + fourth
+    return maximum(1.0 + curvature * (1 / 12) + flatness * (1 / 360), 0.1)
+
+
+@inlined
+def _by_differences(w: Lanes, k: Lanes, log_gamma: Lanes, x: Lanes, r: float) -> Lanes:
+    """The second difference of J or, where even the first of the three lies in the tail, of K."""
+    sum_j = sum_k = first_hazard = splat(0.0)
+    for point in range(3):
+        weight = -2.0 if point == 1 else 1.0
+        length = maximum(x + (point - 1) * r, 0.0)
+        hazard = _hazard(log_gamma + log(w * maximum(length, _TINY)), k)
+        if point == 0:
+            first_hazard = hazard
+        late = hazard > _SERIES_LIMIT
+        j = length * _mean_failure(where(late, 0.0, hazard), k)
+        if some(late):
+            scaled_k = length * _fraction(maximum(hazard, _SERIES_LIMIT), k)
+            j = where(late, length - 1.0 / w + scaled_k * exp(0.0 - hazard), j)
+            sum_k = sum_k + weight * scaled_k * exp(first_hazard - hazard)
+        sum_j = sum_j + weight * j
+
+    in_tail = first_hazard > _SERIES_LIMIT
+    difference = maximum(where(in_tail, sum_k, sum_j), 1e-300)
+    return log(difference / (w * r**2)) - where(in_tail, first_hazard, 0.0)
+
+
+@inlined
+def _mean_failure(hazard: Lanes, k: Lanes) -> Lanes:
+    """J(x) / x, by its alternating series in H."""
+    power, total = splat(-1.0), splat(0.0)
+    for n in range(1, _MOST_TERMS):
+        power = power * hazard * (-1 / n)
+        total = total + power / (n * k + 1.0)
+        if not some(absolute(power) > 1e-14 * total + 1e-100):
+            break
+    return total
+
+
+@inlined
+def _fraction(hazard: Lanes, k: Lanes) -> Lanes:
+    """K(x) exp(H) / x, by Legendre's continued fraction."""
+    a = 1.0 / k
+    rest = splat(0.0)
+    for n in range(_FRACTION_TERMS, 0, -1):
+        rest = n * (n - a) / (hazard + (2 * n + 1) - a - rest)
+    return a / (hazard + 1.0 - a - rest)

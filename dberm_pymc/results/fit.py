@@ -1,0 +1,167 @@
+"""A finished hierarchical fit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from html import escape
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from dberm_pymc.arguments import as_list, is_path
+from dberm_pymc.results import storage, tables
+from dberm_pymc.sampler.convergence import explain_failure, shortfall
+from dberm_pymc.results.pointwise import LOO_DRAWS, with_log_likelihood
+from dberm_pymc.hierarchy.variables import Posterior, individual_draws, session_draws
+from dberm_pymc.hierarchy.problem import Problem
+from dberm_pymc.results.record import Record
+from dberm_pymc.data import Data
+from dberm_pymc.errors import InputError
+from dberm_pymc.files import PathLike
+from dberm_pymc.fitted import Fitted
+from dberm_pymc.ml.fitting import MLFit, fit_ml
+from dberm_pymc.ml.selection import Selection
+from dberm_pymc.ml.two_stage import two_stage
+from dberm_pymc.parameters import COUNT, Floats
+from dberm_pymc.variants import Variant
+
+# NUTS diverges now and then on this posterior even when it agrees with the sweep; beyond this share it is not trusted.
+MOST_DIVERGENT = 0.05
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit(Fitted):
+    """Draws from the posterior of Eq. A.8, and all that is needed to report them.
+
+    Attributes
+    ----------
+    idata
+        The draws, for any ArviZ function.
+    diagnostics
+        R-hat, bulk and tail ESS and Geweke's z of everything that is reported.
+    record
+        How the draws were made: sampler, seed, sweeps and library versions.
+    selection
+        The AICc selection that chose the variant, if one did.
+    """
+
+    problem: Problem
+    idata: xr.DataTree
+    diagnostics: pd.DataFrame
+    record: Record
+    selection: Selection | None = None
+    ml_fits: dict[str, MLFit] = field(default_factory=dict)
+
+    @property
+    def data(self) -> Data:  # type: ignore[override]
+        """The data that were fitted."""
+        return self.problem.data
+
+    @property
+    def variant(self) -> Variant:  # type: ignore[override]
+        """Which parameters are free."""
+        return self.problem.variant
+
+    @property
+    def resolution(self) -> float:  # type: ignore[override]
+        """The clock's tick that the likelihood used, in seconds."""
+        return self.problem.resolution
+
+    @property
+    def failure(self) -> str:
+        """Why the draws cannot be trusted and what to try; empty if they can."""
+        if shortfall(self.diagnostics).max() > 1:
+            return explain_failure(self.diagnostics)
+        share = self.record.divergences / (self.idata.posterior.sizes["chain"] * self.idata.posterior.sizes["draw"])
+        if share <= MOST_DIVERGENT:
+            return ""
+        advice = "Try weak priors or fewer parameters."
+        return f"NUTS diverged in {share:.0%} of its draws, so no verdicts are given. {advice}"
+
+    @property
+    def converged(self) -> bool:
+        """Whether R-hat is at most 1.01, and bulk and tail ESS at least 400, for everything reported."""
+        return not self.failure
+
+    @cached_property
+    def posterior(self) -> Posterior:
+        """The draws as NumPy arrays by name."""
+        return {str(name): values.to_numpy() for name, values in self.idata.posterior.data_vars.items()}
+
+    @property
+    def ml(self) -> MLFit:
+        """The maximum-likelihood fit of the same variant, made when first needed and saved with the fit."""
+        if self.variant.name not in self.ml_fits:
+            self.ml_fits[self.variant.name] = fit_ml(self.data, self.variant, resolution=self.resolution)
+        return self.ml_fits[self.variant.name]
+
+    @cached_property
+    def estimates(self) -> Floats:
+        """Posterior medians: one vector of the parameters for each responding session."""
+        medians = {f"log_{name}": np.median(self.posterior[f"log_{name}"], axis=(0, 1)) for name in self.variant.free}
+        return individual_draws(self.problem, medians)[: len(self.data.responding)]
+
+    def parameter_draws(self, count: int, session: int) -> Floats:
+        """`count` evenly spaced draws of one responding session's parameters."""
+        draws = session_draws(self.problem, self.posterior, session).reshape(-1, COUNT)
+        return draws[np.linspace(0, len(draws) - 1, count).astype(int)]
+
+    def groups(self) -> pd.DataFrame:
+        """Group medians, half-lives and multiplicative SDs with 95% intervals, as in ``groups.csv``."""
+        return tables.groups(self.problem, self.posterior, self.diagnostics, self.converged)
+
+    def effects(self, contrasts: Sequence[str] = ()) -> pd.DataFrame:
+        """Ratios and verdicts, as in ``effects.csv``, with any further `contrasts` such as ``"B / A"``."""
+        return tables.effects(self.problem, self.posterior, self.diagnostics, self.converged, as_list(contrasts))
+
+    def subjects(self) -> pd.DataFrame:
+        """Each session's estimates with 95% intervals, as in ``subjects.csv``."""
+        return tables.subjects(self.problem, self.posterior, self.converged)
+
+    def two_stage(self) -> pd.DataFrame:
+        """The same effects from the maximum-likelihood estimates, as in ``two_stage.csv``."""
+        thetas = self.ml.thetas
+        if any(len(session.times) for session in self.problem.earlier):
+            earlier = fit_ml(Data(self.problem.earlier), self.variant, resolution=self.resolution)
+            thetas = np.vstack([thetas, earlier.thetas])
+        return two_stage(self.problem.design, thetas, self.problem.everyone.longest, self.problem.named)
+
+    def with_log_likelihood(self, draws: int = LOO_DRAWS) -> xr.DataTree:
+        """`idata` thinned to about `draws`, with each interval's log-likelihood, for ``az.loo`` and ``az.compare``."""
+        return with_log_likelihood(self.problem, self.idata, draws, not self.record.extended)
+
+    def save(self, path: PathLike) -> None:
+        """Write the whole fit to a netCDF file for `dberm.load`. A failed write leaves an old file as it was."""
+        storage.save(storage.Contents(*(getattr(self, name) for name in storage.Contents._fields)), path)
+
+    def _status(self) -> str:
+        return f"DBERM ({self.variant}) for {self.data!r}. {self.failure or 'The chains converged.'}"
+
+    def __repr__(self) -> str:
+        effects = self.effects().iloc[:, :6]
+        table = effects if len(effects) else self.groups().iloc[:, :6]
+        return f"{self._status()}\n{table.to_string(index=False, float_format='%.3g')}"
+
+    def _repr_html_(self) -> str:
+        shown = [
+            self.groups()[["group", "parameter", "median", "lower", "upper", "unit", "note"]],
+            self.effects().iloc[:, :7],
+        ]
+        html = [table.to_html(index=False, float_format="%.3g") for table in shown if len(table)]
+        return f"<p>{escape(self._status())}</p>{''.join(html)}"
+
+
+def load(path: PathLike) -> Fit:
+    """Restore a saved fit, without sampling and without running anything that the file holds."""
+    return Fit(*storage.load(path))
+
+
+def as_fit(fit: Any) -> Fit:
+    """A fit, loaded if it is given as a path."""
+    if is_path(fit):
+        return load(fit)
+    if not isinstance(fit, Fit):
+        raise InputError(f"Expected the result of dberm.fit or a saved fit's file, not a {type(fit).__name__}.")
+    return fit

@@ -1,0 +1,48 @@
+"""Fit the mixtures that `jump` draws from, by a few rounds of expectation-maximisation."""
+
+import numpy as np
+
+from dberm_pymc.parameters import Floats, Ints
+from dberm_pymc.sampler.moves.jump import COMPONENTS, DEGREES, Mixtures
+
+_ROUNDS = 5
+
+
+def fit_mixture(mixtures: Mixtures, s: int, free: Ints, x: Floats, mean: Floats, sd: Floats) -> None:
+    """Fit session `s` to draws, of shape (draw, free parameter), of its values and their group means and SDs."""
+    both, log_sd, size = np.stack([x, (x - mean) / sd]), np.log(sd), len(free)
+    shares = _seed(x)
+    for _ in range(_ROUNDS):
+        counts = shares.sum(axis=1) + 1e-9
+        shares = shares / counts[:, None]
+        centres = shares @ both
+        variances = (shares @ both**2 - centres**2).clip(1e-12)
+        standardised = np.log(variances[1]) + 2 * shares @ log_sd < np.log(variances[0])
+        centre = np.where(standardised, centres[1], centres[0])
+        errors = np.where(standardised[:, None], both[1], both[0]) - centre[:, None]
+        covariance = (errors * shares[:, :, None]).transpose(0, 2, 1) @ errors
+        # A component with few draws is widened towards the spread of them all.
+        overall = np.where(standardised, *both.var(axis=1)[::-1]) + 1e-10
+        covariance += np.eye(size) * (overall / (1 + counts[:, None]))[:, None]
+        colour = np.linalg.cholesky(covariance).transpose(0, 2, 1)
+        whiten, volume = np.linalg.inv(colour), np.log(np.diagonal(colour, axis1=1, axis2=2)).sum(axis=1)
+        white = errors @ whiten
+        distance = np.log1p(np.einsum("kdp,kdp->kd", white, white) / DEGREES)
+        fit = (np.log(counts) - volume)[:, None] - standardised @ log_sd.T - (DEGREES + size) / 2 * distance
+        shares = np.exp(fit - fit.max(axis=0))
+        shares /= shares.sum(axis=0)
+    # Rare modes are proposed more often than they are visited, or a chain would linger in them.
+    weight = np.sqrt(counts) / np.sqrt(counts).sum()
+    mixtures.weight[s], mixtures.log_height[s] = weight, np.log(weight) - volume
+    mixtures.standardised[s][:, free], mixtures.centre[s][:, free] = standardised, centre
+    mixtures.colour[s][:, free[:, None], free], mixtures.whiten[s][:, free[:, None], free] = colour, whiten
+
+
+def _seed(x: Floats) -> Floats:
+    """Assign draws to the centre, and to one draw after another that lies far from those chosen."""
+    scores = (x - np.median(x, axis=0)) / (x.std(axis=0) + 1e-12)
+    distances = [(scores**2).sum(axis=1)]
+    while len(distances) < COMPONENTS:
+        far = scores[np.argsort(np.min(distances, axis=0))[int(0.97 * len(x))]]
+        distances.append(((scores - far) ** 2).sum(axis=1))
+    return (np.argmin(distances, axis=0) == np.arange(COMPONENTS)[:, None]).astype(float)

@@ -1,0 +1,33 @@
+"""Move one random effect, and its sessions with it.
+
+Proposal
+    u -> u + t and x -> x + weight t, by slice sampling; or one fresh u from its distribution.
+Jacobian
+    1. The residuals stay as they are.
+Why
+    When the residual SD is small, neither a subject's effect nor its sessions can move far without the other.
+"""
+
+import numpy as np
+
+from dberm_pymc.likelihood.compiling import inlined
+from dberm_pymc.parameters import Ints
+from dberm_pymc.sampler.moves.own import under_normal
+from dberm_pymc.sampler.target import Line, Move, State, Target, Trial
+
+
+@inlined
+def aim(
+    target: Target, state: State, trial: Trial, move: Move, members: Ints, width: float, rng: np.random.Generator
+) -> Line:
+    """Set the directions, and describe the line."""
+    term = target.effects.term[move.unit]
+    for s in members:
+        trial.direction[s] = target.effects.weight[term, s]
+    return under_normal(state.effect[move.p, move.unit], state.sd[move.p, move.slot], move.redraw, width, rng)
+
+
+@inlined
+def follow(state: State, move: Move, step: float) -> None:
+    """Move the effect, once its sessions have moved."""
+    state.effect[move.p, move.unit] += step

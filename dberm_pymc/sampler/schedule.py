@@ -1,0 +1,115 @@
+"""Which moves a sweep holds, and in what order."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from dberm_pymc.hierarchy.problem import Problem
+from dberm_pymc.parameters import COUNT, DELTA, L0, NAMES, PARAMETERS, SHAPE, STRAY, TAIL, C, Ints
+from dberm_pymc.sampler.layout import draw_sizes
+from dberm_pymc.sampler.moves.jump import empty_mixtures
+from dberm_pymc.sampler.moves.line import TALLIES
+from dberm_pymc.sampler.run import Schedule
+from dberm_pymc.sampler.target import NONE, PADDED, Kind, Move, Shears, Target
+
+_REDRAWN = (Kind.OWN, Kind.EFFECT, Kind.COLUMN)
+_FIRST_KNEE = 0.2
+
+
+class _Entry(NamedTuple):
+    kind: Kind
+    sessions: Ints
+    slot: int = 0
+    unit: int = NONE
+    column: int = NONE
+
+
+def make_schedule(problem: Problem, target: Target) -> Schedule:
+    """Every move for every free parameter, untuned."""
+    sessions, _, sds, _ = draw_sizes(target)
+    moves = [Move(Kind.JUMP, 0, 0, NONE, NONE, s, s + 1, 0) for s in range(sessions)]
+    members, count = [np.arange(sessions)], sessions
+    for name in problem.variant.free:
+        p = NAMES.index(name)
+        for entry in _entries(problem, target, name):
+            move = Move(entry.kind, p, entry.slot, entry.unit, entry.column, count, count + len(entry.sessions), 0)
+            moves.append(move)
+            if entry.kind in _REDRAWN:
+                moves.append(move._replace(redraw=1))
+            if p == L0 and not problem.variant.decays and _can_swap(target, entry):
+                moves.append(move._replace(kind=Kind.SWAP))
+            members.append(entry.sessions)
+            count += len(entry.sessions)
+    return Schedule(
+        moves=np.array(moves, dtype=np.int64),
+        members=np.concatenate(members),
+        chance=np.array([float(move.kind != Kind.JUMP) for move in moves]),
+        passes=np.ones(1, dtype=np.int64),
+        shears=_no_shears(problem, target),
+        mixtures=empty_mixtures(sessions),
+        knee=np.full((COUNT, sds), _FIRST_KNEE),
+        width=np.ones(len(moves)),
+        tally=np.zeros((len(moves), len(TALLIES))),
+    )
+
+
+def _can_swap(target: Target, entry: _Entry) -> bool:
+    """A session can swap, and so can those under an effect that is not a slope."""
+    if entry.kind == Kind.EFFECT:
+        return bool((target.effects.weight[target.effects.term[entry.unit]] == 1).all())
+    return entry.kind == Kind.OWN
+
+
+def _entries(problem: Problem, target: Target, name: str) -> Iterator[_Entry]:
+    p, means, design = NAMES.index(name), target.means, problem.design
+    everyone, stratum = np.arange(len(means.cell)), target.spreads.stratum[p]
+    for s in everyone:
+        yield _Entry(Kind.OWN, everyone[s : s + 1], stratum[s])
+    if name not in problem.bases:
+        return
+
+    terms = [k for k, term in enumerate(design.random_effects) if term in design.effects_on(name)]
+    for k in terms:
+        order = np.argsort(target.effects.unit[k], kind="stable")
+        units, firsts = np.unique(target.effects.unit[k, order], return_index=True)
+        for unit, sessions in zip(units, np.split(order, firsts[1:]), strict=True):
+            yield _Entry(Kind.EFFECT, sessions, target.spreads.strata + k, unit)
+    yield _Entry(Kind.REGRESS, everyone[:0])
+
+    # An orthogonal basis that is not the cells themselves serves the regression; the levels make better moves.
+    rank, (_, columns, cells) = means.rank[p], means.basis.shape
+    has_levels = rank < cells and means.basis[p, rank:].any()
+    for column in range(rank if has_levels else 0, columns):
+        if len(sessions := np.flatnonzero(means.basis[p, column, means.cell])):
+            yield _Entry(Kind.COLUMN, sessions, column=column)
+
+    separate = not terms and rank == stratum.max() + 1 and np.array_equal(means.cell, stratum)
+    for slot in range(stratum.max() + 1):
+        sessions = np.flatnonzero(stratum == slot)
+        yield _Entry(Kind.SCALE, sessions, slot, column=slot if separate else NONE)
+        if separate:
+            yield _Entry(Kind.STRETCH, sessions, slot, column=slot)
+    for k in terms:
+        yield _Entry(Kind.SCALE, everyone, target.spreads.strata + k)
+    yield _Entry(Kind.REGRESS, everyone[:0])
+
+
+def _no_shears(problem: Problem, target: Target) -> Shears:
+    """No slopes yet, but for each parameter the function of it that the others are likeliest to follow."""
+    sessions, length = len(problem.intervals), problem.everyone.longest
+    # A rate's knee lies well above the level at which it cannot be told from zero.
+    knee = 30 * np.exp([parameter.log_negligible(length) for parameter in PARAMETERS.values()])
+    knee[[DELTA, L0, TAIL]] = 0.0
+    knee[[C, SHAPE, STRAY]] = 0.05 * length, 1.0, 0.02
+    mirror = np.zeros((sessions, COUNT))
+    mirror[:, C] = [spans.start.max(initial=1e-9) for spans in problem.intervals]
+    mirror[:, TAIL] = 1.0
+    bases = target.means.basis
+    return Shears(
+        slopes=np.zeros((sessions, COUNT, PADDED)),
+        used=np.zeros((sessions, COUNT), dtype=np.int64),
+        knee=knee,
+        mirror=mirror,
+        carries=np.array([[np.array_equal(one, other) for other in bases] for one in bases], dtype=np.int64),
+    )

@@ -1,0 +1,35 @@
+"""Dispersed starting points for the chains."""
+
+import numpy as np
+
+from dberm_pymc.errors import InputError
+from dberm_pymc.hierarchy.problem import Problem
+from dberm_pymc.hierarchy.starts import Centres, within_bounds
+from dberm_pymc.parameters import NAMES, ORDER_IN_WORDS
+from dberm_pymc.sampler.density import refresh
+from dberm_pymc.sampler.layout import empty_state, sd_slots
+from dberm_pymc.sampler.target import PADDED, State, Target
+
+# Log SDs of the displacement of a whole chain, and of each session within it.
+_CHAIN_DISPERSION, _SESSION_DISPERSION = 0.7, 0.3
+
+
+def starting_state(problem: Problem, target: Target, centres: Centres, rng: np.random.Generator) -> State:
+    """A possible state, displaced at random from the centres."""
+    state, size = empty_state(problem, target), problem.variant.size
+    logs, shares = centres.logs[:, :size], centres.shares[:, :size]
+    noise = _CHAIN_DISPERSION * rng.standard_normal(size) + _SESSION_DISPERSION * rng.standard_normal(logs.shape)
+    state.values[:, :size] = within_bounds(problem, logs + shares * noise, shares, rng)
+
+    for name, basis in problem.bases.items():
+        p, prior = NAMES.index(name), problem.priors[name]
+        level = prior.possible_mean(state.values[:, p].mean())
+        coefficients = np.linalg.lstsq(basis, np.full(len(basis), level))[0]
+        state.coef[p, : len(coefficients)] = coefficients
+        state.mu[p] = basis @ coefficients
+        sd = np.exp(_CHAIN_DISPERSION * rng.standard_normal())
+        state.sd[p, sd_slots(problem, target, name)] = np.clip(sd, prior.sigma_bounds[0], prior.sigma_bounds[1])
+    refresh(target, state, np.zeros(PADDED))
+    if not np.isfinite(state.log_likelihood).all():
+        raise InputError(f"The priors' bounds leave no values with {ORDER_IN_WORDS}. Widen them.")
+    return state

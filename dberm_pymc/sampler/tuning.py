@@ -1,0 +1,161 @@
+"""What the sweep learns from its own draws: shears, mixtures, and where to spend its effort."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dberm_pymc.parameters import ALPHA, B0, BETA, DELTA, GAMMA, L0, OMEGA, SHAPE, STRAY, TAIL, W0, C, Floats, Ints
+from dberm_pymc.sampler.layout import Draws, draw_sizes
+from dberm_pymc.sampler.mixtures import fit_mixture
+from dberm_pymc.sampler.moves.line import EVALUATIONS, SQUARES, USES
+from dberm_pymc.sampler.run import Schedule, pulls
+from dberm_pymc.sampler.target import Kind, Move, Target
+
+# A parameter shears those after it, so the ones that the data pin down best come last.
+_ORDER = (STRAY, C, GAMMA, ALPHA, OMEGA, BETA, TAIL, SHAPE, DELTA, L0, W0, B0)
+_LEAST_CORRELATION = 0.2
+_MOST_DRAWS = 1500
+# Beneath this share of its median, an SD is moved on its own scale rather than its logarithm's.
+_KNEE = 0.7
+# Mixtures are refitted for the sessions that are at least this share as slow as the slowest.
+_REFIT = 0.3
+# A move's effort is multiplied by its slowness to this power, and never falls below the floor.
+_RESPONSE, _LEAST_EFFORT = 0.7, 0.025
+_LEAST_WORTH, _GOOD_GAIN = 0.1, 0.1
+# Jumps do much of the work of the moves of one session's parameter.
+_OWN_SHARE = 0.4
+# In intervals: what a likelihood evaluation costs beyond its own, and what `regress` costs for each session.
+_OVERHEAD, _REGRESS_COST = 80, 25
+_UNTRIED_EVALUATIONS = 6.0
+
+_OF_MANY_SESSIONS = (Kind.EFFECT, Kind.COLUMN, Kind.SCALE, Kind.STRETCH)
+
+
+class Tuner:
+    """Adapts the schedule that some chains share to their past draws. Between lessons it stays as it is."""
+
+    def __init__(self, target: Target, schedules: Sequence[Schedule]) -> None:
+        self.target, self.schedules, self.schedule = target, schedules, schedules[0]
+        self.moves = Move(*self.schedule.moves.T)
+        self.effort = np.ones(len(self.schedule.moves))
+        # Each move's first session; any session for a move that has none.
+        self.session = self.schedule.members[np.minimum(self.moves.first, len(self.schedule.members) - 1)]
+
+    def learn(self, recent: Floats, history: Floats) -> None:
+        """`recent` holds the draws since the last lesson, and `history` more of them; both (chain, draw, ...)."""
+        target, schedule = self.target, self.schedule
+        spaced = history[:, :: -(-len(history) * history.shape[1] // _MOST_DRAWS)]
+        pooled = Draws.of(target, spaced.reshape(-1, *spaced.shape[2:]))
+        slow = self._slowness(recent)
+        tally = np.sum([own.tally for own in self.schedules], axis=0)
+
+        schedule.knee[:] = _KNEE * np.median(pooled.sd, axis=0)
+        self._learn_shears(pooled)
+        by_session = slow.values.max(axis=0)
+        unfitted = ~schedule.mixtures.weight.any(axis=1)
+        self._learn_mixtures(pooled, np.flatnonzero(unfitted | (by_session > _REFIT * by_session.max())))
+        self.effort *= self._need(slow) ** _RESPONSE
+        self.effort = (self.effort / self.effort.max()).clip(_LEAST_EFFORT)
+        self._allot(self._worth(pooled, tally), tally)
+
+    def _slowness(self, recent: Floats) -> Draws:
+        free, reported = self.target.sessions.indices, sum(draw_sizes(self.target)[:-1])
+        slow = np.ones((recent.shape[2], reported))
+        slow[free] = slowness(recent[:, :, free, :reported])
+        return Draws.of(self.target, slow)
+
+    def _learn_shears(self, draws: Draws) -> None:
+        """Regress each session's later log values on the pulls of the earlier ones, one after another."""
+        shears = self.schedule.shears
+        free = [p for p in _ORDER if self.target.sessions.free[p]]
+        values = np.array(draws.values[::2], order="C")
+        unexplained = values[:, free] - values[:, free].mean(axis=0)
+        features = pulls(shears, values)[:, free]
+        features -= features.mean(axis=0)
+
+        shears.slopes[:] = 0
+        for i, p in enumerate(free[:-1]):
+            moved, later = features[:, i], slice(i + 1, None)
+            size = np.einsum("ds,ds->s", moved, moved) + 1e-9
+            slopes = np.einsum("ds,dqs->qs", moved, unexplained[:, later]) / size
+            variation = np.einsum("dqs,dqs->qs", unexplained[:, later], unexplained[:, later]) + 1e-300
+            correlated = slopes**2 * size / variation > _LEAST_CORRELATION**2
+            shears.slopes[:, p, free[later]] = np.where(correlated, slopes, 0).T
+            unexplained[:, later] -= moved[:, None] * slopes
+            features[:, later] -= moved[:, None] * (np.einsum("ds,dqs->qs", moved, features[:, later]) / size)
+        shears.used[:] = shears.slopes.any(axis=2)
+
+    def _learn_mixtures(self, draws: Draws, sessions: Ints) -> None:
+        target, free = self.target, self.target.sessions.indices
+        for s in sessions.tolist():
+            effects = draws.effect[:, :, target.effects.unit[:, s]] @ target.effects.weight[:, s]
+            mean = draws.mu[:, free, target.means.cell[s]] + effects[:, free]
+            sd = draws.sd[:, free, target.spreads.stratum[free, s]]
+            fit_mixture(self.schedule.mixtures, s, free, draws.values[:, free, s], mean, sd)
+
+    def _worth(self, draws: Draws, tally: Floats) -> Floats:
+        """From 0.1 to 1: less for a move whose steps are small beside the spread of what it moves."""
+        moves, kind = self.moves, np.asarray(self.moves.kind)
+        own = draws.values.var(axis=0)[moves.p, self.session]
+        of_effect = np.minimum(own, np.median(draws.sd, axis=0)[moves.p, moves.slot] ** 2)
+        of_mean = draws.mu.var(axis=0)[moves.p, self.target.means.cell[self.session]]
+        of_sd = np.log(draws.sd + self.schedule.knee + 1e-300).var(axis=0)[moves.p, moves.slot]
+        scales = np.isin(kind, (Kind.SCALE, Kind.STRETCH))
+        spread = np.select([kind == Kind.EFFECT, kind == Kind.COLUMN, scales], [of_effect, of_mean, of_sd], own)
+        evaluations = np.maximum(tally[:, EVALUATIONS], 0.2 * tally[:, USES] + 1)
+        gain = tally[:, SQUARES] / evaluations / (spread + 1e-300)
+
+        gibbs = (kind == Kind.OWN) & (np.asarray(moves.redraw) == 0)
+        needed = gibbs | np.isin(kind, (Kind.REGRESS, Kind.JUMP, Kind.SWAP))
+        # Scaling is the way out of the funnel at a small SD, which the draws so far may never have entered.
+        least = np.select([needed, kind == Kind.SCALE], [1.0, 0.5], _LEAST_WORTH)
+        return np.clip(gain / _GOOD_GAIN, least, 1.0) * np.where(kind == Kind.OWN, _OWN_SHARE, 1.0)
+
+    def _need(self, slow: Draws) -> Floats:
+        """For each move, the slowness of the slowest thing that it helps."""
+        target, moves, kind = self.target, self.moves, np.asarray(self.moves.kind)
+        residual_sds = np.take_along_axis(slow.sd, target.spreads.stratum, axis=1)
+        effect_sds = slow.sd[:, target.spreads.strata :].max(axis=1, keepdims=True, initial=1.0)
+        above = np.maximum(np.maximum(slow.mu[:, target.means.cell], residual_sds), effect_sds)
+        own = np.maximum(slow.values, above)
+
+        need = np.full(len(kind), own.max())
+        for row in np.flatnonzero(np.isin(kind, _OF_MANY_SESSIONS)):
+            move = Move(*self.schedule.moves[row])
+            need[row] = above[move.p, self.schedule.members[move.first : move.last]].max()
+        need[kind == Kind.OWN] = own[moves.p, self.session][kind == Kind.OWN]
+        need[kind == Kind.JUMP] = slow.values.max(axis=0)
+        need[kind == Kind.REGRESS] = above.max(axis=1)[moves.p][kind == Kind.REGRESS]
+        return need
+
+    def _allot(self, worth: Floats, tally: Floats) -> None:
+        """Set each move's chance, and as many passes as keep the cost of a sweep about the same."""
+        schedule, moves = self.schedule, self.moves
+        sizes = np.diff(self.target.sessions.offset) + _OVERHEAD
+        running = np.append(0, np.cumsum(sizes[schedule.members]))
+        per_use = np.where(
+            tally[:, USES] > 0, tally[:, EVALUATIONS] / np.maximum(tally[:, USES], 1), _UNTRIED_EVALUATIONS
+        )
+        cost = per_use * (running[moves.last] - running[moves.first])
+        cost[np.asarray(moves.kind) == Kind.REGRESS] = _REGRESS_COST * len(sizes)
+        schedule.chance[:] = self.effort * worth
+        schedule.passes[0] = max(1, round(float((cost @ worth) / (cost @ schedule.chance))))
+
+
+def slowness(draws: Floats) -> Floats:
+    """Roughly the autocorrelation time of each quantity in draws of shape (chain, draw, ...), tails included.
+
+    It comes from how much batches differ in their share of draws beneath the 5%, 50% and 95% points.
+    """
+    chains, length = draws.shape[:2]
+    batches = 8
+    size = length // batches
+    kept = draws[:, length - batches * size :].reshape(chains * batches, size, *draws.shape[2:])
+    sample = np.sort(kept.reshape(-1, *draws.shape[2:])[:: max(1, chains * length // 200)], axis=0)
+    worst = np.ones(draws.shape[2:])
+    for share in (0.05, 0.5, 0.95):
+        below = (kept < sample[int(share * len(sample))]).mean(axis=1)
+        mean = below.mean(axis=0)
+        worst = np.maximum(worst, size * below.var(axis=0) / (mean * (1 - mean) + 1e-3))
+    # A time that nears the batches' length is underestimated.
+    return worst / (1 - 0.8 * np.minimum(worst / size, 1))

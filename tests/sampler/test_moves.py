@@ -1,0 +1,109 @@
+"""Every move must leave the joint distribution of parameters and data as it is.
+
+A draw from that distribution is a draw from its own posterior, so after any number of correct moves every
+function of the parameters must have the mean that it had before.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import dberm_pymc as dberm
+from benchmarks.ranks import draw_jointly, template
+from dberm_pymc.data import Session
+from dberm_pymc.hierarchy.problem import pose
+from dberm_pymc.likelihood.intervals import Intervals
+from dberm_pymc.sampler.chain import Chain, start_chains, tuner_of
+from dberm_pymc.sampler.layout import empty_state, make_target, set_state, state_values
+from dberm_pymc.sampler.target import Kind
+
+REPLICATES, LIMIT = 1200, 4.5
+MEDIANS = {"delta": 0.1, "L0": 1.0, "w0": 1.0, "b0": 0.3, "tail": 0.2, "shape": 0.5, "stray": 0.03}
+WEAK = {name: dberm.Prior(median=median, spread=0.5, sigma_scale=0.3) for name, median in MEDIANS.items()}
+
+
+def additive():
+    """Two factors without their interaction, repeated sessions, and weak priors."""
+    empty = template({"variant": "berm", "resolution": 0.0, "repeated": True}, 100.0)
+    sessions = [replace(s, columns={**s.columns, "day": s.label[-1] + "th"}) for s in empty.data.sessions]
+    return pose(dberm.Data(tuple(sessions)), "berm", resolution=0.0, priors=WEAK, formula="group + day")
+
+
+def slopes():
+    """Subjects with slopes of their own, in batches that cross them, under the widest steady variant on a clock."""
+    sessions = [
+        Session(subject, np.zeros(1), 40.0, str(day), {"day": str(day), "box": str((number + day) % 3)})
+        for number, subject in enumerate("abcd")
+        for day in range(3)
+    ]
+    return pose(
+        dberm.Data(tuple(sessions)), "berm,+tail,+shape", resolution=0.01, priors=WEAK, formula="day + (1 | box)"
+    )
+
+
+PROBLEMS = {
+    "groups": lambda: template({"variant": "full", "resolution": 0.0, "repeated": False}, 500.0),
+    "additive": additive,
+    "slopes": slopes,
+}
+
+
+def draw_problem(empty, rng):
+    truth, data = draw_jointly(empty, rng)
+    for name, basis in empty.bases.items():
+        truth[f"coef_{name}"] = np.linalg.pinv(basis) @ truth[f"mu_{name}"]
+    return truth, replace(empty, data=data, intervals=[Intervals.of(session) for session in data.sessions])
+
+
+def tuned_schedule(empty, rng):
+    """Shears and mixtures learned on another data set: poor ones, but no less valid."""
+    chains = start_chains(draw_problem(empty, rng)[1], [rng])
+    draws = chains[0].advance(600, gain=0.1)[None, 100:]
+    tuner_of(chains).learn(draws, draws)
+    chains[0].schedule.passes[0] = 1
+    shears = chains[0].schedule.shears
+    shears.used[:] = True
+    shears.slopes[:] += 0.1 * chains[0].target.sessions.free * (1 - np.eye(*shears.slopes.shape[1:]))
+    return chains[0].schedule
+
+
+def features(problem, target, state):
+    values = state_values(problem, target, state)
+    summary = [np.log(value).mean() if name.startswith("sigma") else value.mean() for name, value in values.items()]
+    spread = [np.log(np.var(value) + 1e-4) for name, value in values.items() if value.size > 1]
+    logs = [np.log(value).mean() for name, value in values.items() if name.startswith("sigma")]
+    return np.array([*summary, *spread, sum(logs), state.log_likelihood.sum()])
+
+
+def largest_drifts(empty):
+    """The largest z of any feature's change: under each kind of move, and under those with a wrong Jacobian."""
+    rng = np.random.default_rng(1)
+    schedule = tuned_schedule(empty, rng)
+    kinds = {kind.name.lower(): kind for kind in Kind if kind in schedule.moves[:, 0]}
+    trials = [(name, 0) for name in kinds] + [(name, -1) for name in ("scale", "stretch", "regress") if name in kinds]
+    changes = {trial: [] for trial in trials}
+    for _ in range(REPLICATES):
+        truth, problem = draw_problem(empty, rng)
+        target = make_target(problem)
+        state = empty_state(problem, target)
+        set_state(problem, target, state, truth)
+        before = features(problem, target, state)
+        for name, wrong in trials:
+            # A power of sigma less is exactly the Jacobian of log sigma left out.
+            aimed = target._replace(spreads=target.spreads._replace(power=target.spreads.power + wrong))
+            set_state(problem, target, state, truth)
+            schedule.chance[:] = schedule.moves[:, 0] == kinds[name]
+            Chain(aimed, state, schedule, rng).advance(3)
+            changes[name, wrong].append(features(problem, target, state) - before)
+    assert all(np.any(rows) for rows in changes.values())
+    return {
+        trial: np.abs(np.mean(rows, axis=0) / (np.std(rows, axis=0) + 1e-9)).max() * np.sqrt(REPLICATES)
+        for trial, rows in changes.items()
+    }
+
+
+@pytest.mark.parametrize("name", PROBLEMS)
+def test_each_move_keeps_the_joint_distribution_and_a_wrong_jacobian_does_not(name):
+    drifts = largest_drifts(PROBLEMS[name]())
+    assert {trial: z for trial, z in drifts.items() if (z > LIMIT) != bool(trial[1])} == {}

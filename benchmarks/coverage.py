@@ -40,7 +40,7 @@ def analyse(setting: Setting, rng: np.random.Generator) -> dict[str, Any]:
     for priors in setting["priors"]:
         fitted = fit(data, selection, seed=seed, priors=priors, progress=False)
         covered = [
-            [row.parameter, bool(row.lower <= truth <= row.upper), "bound" in row.note]
+            [row.parameter, bool(row.lower <= truth <= row.upper), row.rests_on_prior]
             for row in fitted.groups().query("parameter in @NAMES").itertuples()
             if (truth := _true_medians(study, columns[row.group])[NAMES.index(row.parameter)]) > 0
         ]

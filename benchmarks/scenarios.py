@@ -1,6 +1,7 @@
 """Simulated studies whose truth is known. They use only the public interface, so any release can be run on them."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -76,4 +77,63 @@ def crossover(rng):
     return Study(dberm.Data(tuple(sessions)), real=("b0",))
 
 
-SCENARIOS = {scenario.__name__: scenario for scenario in (one_stray, bouncing, halved_delta, strain, dose, crossover)}
+def own_slopes(rng):
+    """Two groups of five over four days. Each animal has slopes of its own, and their mean is 0."""
+    sessions = []
+    for subject in range(10):
+        own, slopes = rng.normal(0, 0.3, 4), rng.normal(0, 0.15, 4)
+        for day in range(1, 5):
+            shifts = own + slopes * (day - 2.5) + rng.normal(0, 0.1, 4)
+            columns = {"group": "AB"[subject % 2], "day": str(day)}
+            sessions.append(session(str(subject), str(day), columns, STEADY, shifts, rng, 600.0))
+    return Study(dberm.Data(tuple(sessions)), "group * day")
+
+
+def crossed(rng):
+    """Eight animals under each pairing of two factors. Each responds to both in its own way, and on average not."""
+    sessions = []
+    for subject in range(8):
+        own, by_drug, by_cue = rng.normal(0, 0.3, 4), rng.normal(0, 0.25, (2, 4)), rng.normal(0, 0.25, (2, 4))
+        for drug, cue in np.ndindex(2, 2):
+            shifts = own + by_drug[drug] + by_cue[cue] + rng.normal(0, 0.1, 4)
+            columns = {"drug": ("saline", "drug")[drug], "cue": ("dark", "light")[cue]}
+            sessions.append(session(str(subject), f"{drug}{cue}", columns, STEADY, shifts, rng, 600.0))
+    return Study(dberm.Data(tuple(sessions)), "drug * cue")
+
+
+def batches(rng):
+    """Eight runs of three animals. A whole run belongs to one group, and the runs differ as much as the animals."""
+    sessions = []
+    for run in range(8):
+        shared = rng.normal(0, 0.3, 4)
+        for subject in range(3):
+            columns = {"group": "AB"[run % 2], "Run": f"run {run}"}
+            shifts = shared + rng.normal(0, 0.3, 4)
+            sessions.append(session(f"{run}.{subject}", "", columns, STEADY, shifts, rng, 600.0))
+    return Study(dberm.Data(tuple(sessions)), "group + (1 | Run)")
+
+
+# What the treated group has in place of ANIMAL's value, or of 0.
+CHANGED = {
+    "delta": 0.24,
+    "L0": 4.0,
+    "w0": 6.0,
+    "b0": 0.2,
+    "gamma": 6e-4,
+    "alpha": 4e-4,
+    "beta": 2e-3,
+    "c": 400.0,
+    "omega": 0.02,
+}
+
+
+def only(name, rng):
+    """Two groups that differ in one parameter alone."""
+    return Study(two_groups(rng, treated=ANIMAL | {name: CHANGED[name]}), real=(name,))
+
+
+SCENARIOS = {
+    scenario.__name__: scenario
+    for scenario in (one_stray, bouncing, halved_delta, strain, dose, crossover, own_slopes, crossed, batches)
+}
+SCENARIOS |= {f"only_{name}": partial(only, name) for name in CHANGED}

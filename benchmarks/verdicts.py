@@ -21,6 +21,7 @@ def judged(setting, rng):
     ]
     return {
         "variant": fit.variant.name,
+        "selected": fit.selection.best,
         "converged": fit.converged,
         "seconds": time.perf_counter() - began,
         "real": study.real,
@@ -32,7 +33,7 @@ def show(name, results):
     done = [result for result in results if "error" not in result]
     converged = sum(result["converged"] for result in done)
     print(f"\n## {name}: {len(results)} studies, {len(results) - len(done)} failed, {converged} converged")
-    print(pd.Series([result["variant"] for result in done]).value_counts().to_dict())
+    print(pd.Series([result["selected"] for result in done]).value_counts().to_dict())
     rows = [
         (term, parameter, parameter in result["real"], verdict is True, verdict is None)
         for result in done

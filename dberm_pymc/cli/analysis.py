@@ -36,7 +36,7 @@ def fit(
         typer.Option(
             metavar="V",
             help="Such as c=0, berm, c=0,+tail, or paper for the paper's own procedure.",
-            show_default="AICc chooses",
+            show_default="guided by AICc",
         ),
     ] = None,
     seed: flags.Seed = None,
@@ -47,6 +47,11 @@ def fit(
     priors: Annotated[
         str, typer.Option(metavar="flat|weak|FILE", help="A file is an earlier fit.nc, or TOML.")
     ] = "flat",
+    level: Annotated[float, typer.Option(help="The probability of every interval.")] = 0.95,
+    margin: Annotated[
+        float | None,
+        typer.Option(metavar="RATIO", help="Call effects within this factor of 1 equivalent, such as 1.25."),
+    ] = None,
     sensitivity: flags.Sensitivity = False,
     sampler: Annotated[str, typer.Option(metavar="sweep|nutpie", help="nutpie is a slow cross-check.")] = "sweep",
     max_sweeps: Annotated[int, typer.Option(min=1, help="Where to give up on convergence.")] = 50_000,
@@ -61,6 +66,8 @@ def fit(
         "reference": reference,
         "contrasts": contrasts or (),
         "priors": priors,
+        "level": level,
+        "margin": margin,
     }
     options |= {"formula": flags.parse_formulas(formula), "sampler": sampler}
     check_options(data, variant, **options)
@@ -176,9 +183,13 @@ def _ml_tables(data: "Data", selection: "Selection | None", fits: dict[str, Any]
 
 
 def _report(result: "Fit", output: "Output", sensitivity: bool) -> None:
+    from dberm_pymc.reporting import prose
+
     checks = dberm.check(result, seed=result.record.seed)
     say(checks.headline, "" if checks.passed else "yellow")
     moved = dberm.sensitivity(result) if sensitivity else None
+    for sentence in [] if moved is None else prose.fragile(moved):
+        say(sentence, "yellow")
     output.tables({"checks": checks.table} | ({} if moved is None else {"sensitivity": moved}))
     say("Drawing the figures.")
     staging = output.staging

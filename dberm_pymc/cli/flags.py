@@ -32,7 +32,7 @@ Contrasts = Annotated[
     list[str] | None, typer.Option("--contrasts", "--contrast", metavar="'A / B'", help="A further ratio. Repeatable.")
 ]
 Sensitivity = Annotated[
-    bool, typer.Option("--sensitivity", help="Also compare the effects under flat and weak priors.")
+    bool, typer.Option("--sensitivity", help="Refit under other priors and variants, and without single animals.")
 ]
 
 # name: type, what stands for its value, and help

@@ -76,11 +76,12 @@ def show_fit(fit: "Fit", groups: "pd.DataFrame", effects: "pd.DataFrame") -> Non
     """The paper's tables, and what they show."""
     from dberm_pymc.reporting import prose, tables
 
+    say(prose.sampled_variant(fit))
     for part in [*tables.medians(fit, groups), *tables.spreads(fit, groups)]:
         show(part)
-    if groups["note"].str.contains("bound").any():
-        say("† A limit of this interval describes the prior's bound, not the data.\n")
-    for term, part in tables.ratios(effects).items():
+    if (groups["rests_on_prior"] & ~groups["negligible"]).any():
+        say("† A limit of this interval describes the prior, not the data.\n")
+    for term, part in tables.ratios(effects, fit.standard.level).items():
         show(part, term)
     for sentence in [
         *prose.findings(effects),

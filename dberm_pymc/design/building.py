@@ -9,7 +9,7 @@ from dberm_pymc.arguments import as_text
 from dberm_pymc.conditions import parse_conditions
 from dberm_pymc.data import Data
 from dberm_pymc.design.formulas import batch_labels, column_of, evaluate, split_random, terms_of
-from dberm_pymc.design.layout import Design
+from dberm_pymc.design.layout import Design, cell_label
 from dberm_pymc.design.random import with_random_terms
 from dberm_pymc.errors import InputError, listing
 from dberm_pymc.labels import label_key, plain
@@ -44,7 +44,7 @@ def build_design(
         terms={name: parsed[text] for name, text in formulas.items()},
         levels=levels,
         values=dict(zip(columns, distinct.T.tolist(), strict=True)),
-        cells=[_label(dict(zip(columns, row, strict=True)), levels) for row in distinct],
+        cells=[cell_label(dict(zip(columns, row, strict=True)), levels) for row in distinct],
         cell=cell.tolist(),
         subject=subject.tolist(),
         responded=[len(session.times) > 0 for session in data.sessions],
@@ -106,11 +106,6 @@ def _with_reference(columns: dict[str, pd.Series], reference: str | float | None
         known = [level for levels in factors.values() for level in levels]
         raise InputError(f"The reference '{text}' is not among the design's levels: {listing(known, 30)}.")
     return columns
-
-
-def _label(row: Mapping[str, float], levels: Mapping[str, Sequence[str]]) -> str:
-    parts = [levels[name][int(value)] if name in levels else f"{name} {value:.10g}" for name, value in row.items()]
-    return ", ".join(parts) or "all"
 
 
 def _check_responders(design: Design) -> None:

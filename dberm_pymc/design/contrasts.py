@@ -42,6 +42,13 @@ def contrasts(design: Design, parameter: str, named: Sequence[str] = ()) -> list
     return found
 
 
+def weights_of_mean(design: Design, parameter: str, cell: int, kept: Sequence[str]) -> Floats:
+    """Weights on the cell means for the mean with the `kept` variables as in one cell, and the others averaged."""
+    terms = design.terms[parameter]
+    row = _row(design, terms, {variable: (design.coding(variable)[cell], 1.0) for variable in kept})
+    return row @ np.linalg.pinv(design.matrix(terms), rtol=1e-9)
+
+
 def _comparisons(design: Design, term: Term) -> Iterator[tuple[str, dict[str, _Setting]]]:
     for steps in product(*(_steps(design, variable) for variable in term)):
         labels = [label for label, _ in steps]

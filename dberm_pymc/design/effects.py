@@ -8,12 +8,11 @@ import pandas as pd
 
 from dberm_pymc.design.contrasts import Contrast
 from dberm_pymc.design.layout import Design
-from dberm_pymc.parameters import HALF_LIVES, Floats
+from dberm_pymc.parameters import HALF_LIVES
 
 EFFECT_COLUMNS = ["term", "parameter", "ratio", "lower", "upper", "credible", "note", "non_responders"]
-# How many SDs from its cell's median a non-responder's parameter is supposed to lie, at most.
-ABSENT_SDS = 3.0
-RESTS_ON_ABSENCE = "leaving out the non-responders could have made or hidden it"
+# The effects that are not on a parameter.
+MEANINGS = {"responders": "share of sessions with a response", "responses": "rate of responding over all sessions"}
 
 
 class Verdict(NamedTuple):
@@ -31,24 +30,7 @@ def absence_note(design: Design, contrast: Contrast) -> tuple[int, list[str]]:
     """The number of sessions without responses that a contrast spans, and a note of where they are."""
     cells, counts = np.unique(np.asarray(design.cell)[_absent(design, contrast)], return_counts=True)
     places = ", ".join(f"{count} in {design.cells[cell]}" for cell, count in zip(cells, counts, strict=True))
-    return int(counts.sum()), [f"non-responders: {places}"] if places else []
-
-
-def shift_from_absence(
-    design: Design, contrast: Contrast, name: str, cell_means: Floats, sd: Floats | float, session_length: float
-) -> tuple[float, float]:
-    """The furthest that a log ratio could move down and up, were the non-responders' values known.
-
-    Their b0 could be as low as one bout a session; any other parameter could lie `ABSENT_SDS` to either side.
-    """
-    absent = _absent(design, contrast)
-    cells, weights = np.asarray(design.cell)[absent], contrast.sessions[absent]
-    reach = ABSENT_SDS * np.broadcast_to(sd, cell_means.shape)[cells]
-    below, above = -reach, reach
-    if name == "b0":
-        below, above = np.minimum(below, -np.log(session_length) - cell_means[cells]), 0 * reach
-    moves = np.array([weights * below, weights * above])
-    return float(moves.min(axis=0).sum()), float(moves.max(axis=0).sum())
+    return int(counts.sum()), [f"among responders (silent: {places})"] if places else []
 
 
 def effects_table(rows: Sequence[dict[str, Any]], columns: Sequence[str]) -> pd.DataFrame:

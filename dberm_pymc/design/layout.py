@@ -143,5 +143,11 @@ class Design:
         return vectors[:, :rank] / np.abs(vectors[:, :rank]).max(axis=0)
 
 
+def cell_label(values: Mapping[str, float], levels: Mapping[str, Sequence[str]]) -> str:
+    """The name of one combination of the variables, each given as a number or the index of a level."""
+    parts = [levels[name][int(value)] if name in levels else f"{name} {value:.10g}" for name, value in values.items()]
+    return ", ".join(parts) or "all"
+
+
 def _row_products(left: Floats, right: Floats) -> Floats:
     return (left[:, :, None] * right[:, None, :]).reshape(len(left), -1)

@@ -22,11 +22,11 @@ class Centres(NamedTuple):
     shares: Floats
 
 
-def starting_centres(problem: Problem) -> Centres:
+def starting_centres(problem: Problem, polished: bool = True) -> Centres:
     """Rough estimates, except where a chain could not find its own way from them.
 
-    Long steady sessions have local modes that lie dozens of nats beneath the best and that no move leaves. They
-    start around their maximum-likelihood estimates, several standard errors off.
+    Long steady sessions have local modes that lie dozens of nats beneath the best and that no move leaves. If
+    `polished`, they start around their maximum-likelihood estimates, several standard errors off.
     """
     length, tick, variant = problem.everyone.longest, problem.resolution, problem.variant
 
@@ -35,7 +35,7 @@ def starting_centres(problem: Problem) -> Centres:
         strays = count_strays(spans, tick, length) if "stray" in variant.free else 0
         theta = rough_estimate(spans, tick, length, strays)
         shares = np.ones_like(theta)
-        if not variant.decays and len(spans) >= _LONG:
+        if polished and not variant.decays and len(spans) >= _LONG:
             pooled = list(map(NAMES.index, variant.pooled))
             optimum = Search(spans, tick, length, strays).optimum(variant).theta
             theta[pooled] = optimum[pooled].clip(*np.exp([-_FURTHEST, _FURTHEST]))

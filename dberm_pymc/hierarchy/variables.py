@@ -82,6 +82,24 @@ def as_tree(problem: Problem, posterior: Posterior) -> xr.DataTree:
     return xr.DataTree.from_dict(groups | {"constant_data": xr.Dataset(given)})
 
 
+def with_ratios(problem: Problem, tree: xr.DataTree) -> xr.DataTree:
+    """The tree with each effect's draws in its posterior, as ``ratio_b0`` and so on over the dimension ``term``.
+
+    A parameter whose formula has other terms than that of b0 has a dimension of its own, such as ``term_L0``.
+    """
+    posterior = tree["posterior"].to_dataset()
+    terms = {name: [contrast.term for contrast in contrasts] for name, contrasts in problem.contrasts.items()}
+    for name, contrasts in problem.contrasts.items():
+        if contrasts:
+            dimension = "term" if terms[name] == terms["b0"] else f"term_{name}"
+            logs = posterior[f"mu_{name}"].to_numpy() @ np.column_stack([contrast.cells for contrast in contrasts])
+            ratios = np.exp(logs.clip(-700, 700))
+            posterior[f"ratio_{name}"] = xr.DataArray(ratios, {dimension: terms[name]}, ["chain", "draw", dimension])
+    tree = tree.copy()
+    tree["posterior"] = posterior
+    return tree
+
+
 def individual_draws(problem: Problem, posterior: Posterior) -> Floats:
     """The parameters in natural units, along a new last axis."""
     logs = np.stack([posterior[f"log_{name}"] for name in problem.variant.free], axis=-1)

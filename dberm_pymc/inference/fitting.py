@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 from dberm_pymc.arguments import as_list, as_number, as_text, as_whole, is_path
@@ -10,13 +10,15 @@ from dberm_pymc.data import Data
 from dberm_pymc.design import Formula
 from dberm_pymc.errors import InputError
 from dberm_pymc.hierarchy.problem import Problem
-from dberm_pymc.hierarchy.variables import as_tree
+from dberm_pymc.hierarchy.variables import as_tree, with_ratios
 from dberm_pymc.inference.posing import Priors, as_priors, pose_with
 from dberm_pymc.ml.selection import Selection, select
 from dberm_pymc.parameters import EXTENSIONS
 from dberm_pymc.readers.reading import as_data
 from dberm_pymc.results.fit import Fit
 from dberm_pymc.results.record import Record
+from dberm_pymc.results.verdicts import Standard
+from dberm_pymc.sampler.convergence import LEVEL
 from dberm_pymc.sampler.sampling import MAX_SWEEPS, sample
 from dberm_pymc.variants import PAPER, Variant, parse_variant
 
@@ -34,6 +36,8 @@ def fit(
     formula: Formula = None,
     reference: str | None = None,
     contrasts: Sequence[str] = (),
+    level: float = LEVEL,
+    margin: float | None = None,
     sampler: str | None = None,
     model: "pm.Model | None" = None,
     max_sweeps: int = MAX_SWEEPS,
@@ -44,7 +48,8 @@ def fit(
     Parameters
     ----------
     variant
-        Which parameters are free, such as ``"c=0"``, or a `Selection`. By default AICc chooses.
+        Which parameters are free, such as ``"c=0"``, or a `Selection`. By default AICc decides whether
+        responding declines and whether to add tail and shape, and every parameter of a decline is sampled.
         ``"paper"`` keeps to the paper's two phases and its model, with no tail, shape or strays.
     seed
         Fixes the result. Without one, a seed is drawn and recorded.
@@ -58,16 +63,20 @@ def fit(
         ``"default"``) to formulas. The default is ``"group"``.
     reference, contrasts
         The level that the others are divided by, and further ratios such as ``"high / low"``.
+    level, margin
+        The probability of every interval, and a ratio such as 1.25 within which an effect counts as equivalent.
     sampler
         ``"sweep"``, the default, or ``"nutpie"`` as a cross-check.
     model
         A model from `build_model` that you have extended. It brings its own options, and nutpie samples it.
     max_sweeps
-        Where to give up, in sweeps a chain. The fit then has ``converged == False`` and gives no verdicts.
+        Where to give up, in sweeps a chain. The fit then has ``converged == False``, and withholds the verdicts
+        that depend on what failed.
     """
     seed = secrets.randbelow(2**31) if seed is None else as_whole(seed, "The seed")
     max_sweeps = as_whole(max_sweeps, "max_sweeps", least=1)
     sampler = _checked_sampler(sampler, model)
+    standard = Standard.checked(level, margin)
     data = as_data(data)
     options = _plain_options(resolution, formula, reference, contrasts)
     recorded_priors = str(priors) if is_path(priors) else None
@@ -77,7 +86,7 @@ def fit(
     if variant in (None, PAPER) and model is None:
         variant = select(data, variant, resolution=options["resolution"])
     selection = variant if isinstance(variant, Selection) else None
-    chosen = variant.variant if isinstance(variant, Selection) else variant
+    chosen = variant.wide_enough if isinstance(variant, Selection) else variant
     if model is None:
         assert chosen is not None
         problem = pose_with(data, chosen, priors=priors, **options)
@@ -85,9 +94,9 @@ def fit(
         problem = _problem_in(model, data, chosen, priors != "flat" or any(options.values()) or resolution == 0)
     if selection and any(ml.data is not data or ml.resolution != problem.resolution for ml in selection.fits.values()):
         raise InputError("That selection was made on other data or at another resolution. Pass its .best instead.")
-    options |= {"priors": recorded_priors, "max_sweeps": max_sweeps}
+    options |= {"priors": recorded_priors, "max_sweeps": max_sweeps} | asdict(standard)
     if sampler == "sweep":
-        run = sample(problem, seed, max_sweeps=max_sweeps, progress=progress)
+        run = sample(problem, seed, max_sweeps=max_sweeps, level=standard.level, progress=progress)
         idata, diagnostics = as_tree(problem, run.posterior), run.diagnostics
         record = Record(sampler, seed, run.sweeps, run.thin, options=options)
     else:
@@ -95,7 +104,8 @@ def fit(
 
         idata, diagnostics, record = sample_nuts(problem, model, seed, max_sweeps, progress)
         record = replace(record, options=options)
-    return Fit(problem, idata, diagnostics, record, selection, dict(selection.fits) if selection else {})
+    ml_fits = dict(selection.fits) if selection else {}
+    return Fit(problem, with_ratios(problem, idata), diagnostics, record, selection, ml_fits)
 
 
 def build_model(
@@ -131,12 +141,19 @@ def _problem_in(model: "pm.Model", data: Data, variant: str | Variant | None, ha
 
 
 def check_options(
-    data: Data, variant: str | Variant | Selection | None, *, sampler: str | None = None, **options: Any
+    data: Data,
+    variant: str | Variant | Selection | None,
+    *,
+    sampler: str | None = None,
+    level: float = LEVEL,
+    margin: float | None = None,
+    **options: Any,
 ) -> None:
     """Refuse, before selection or sampling, the options that no variant could be fitted under."""
     _checked_sampler(sampler, None)
+    Standard.checked(level, margin)
     if isinstance(variant, Selection):
-        variant = variant.variant
+        variant = variant.wide_enough
     if variant in (None, PAPER):
         steady = any(session.open_ended for session in data.sessions)
         variant = parse_variant("berm" if steady else "full").widened(EXTENSIONS)

@@ -1,41 +1,136 @@
-"""How far each effect depends on the prior."""
+"""Whether the findings hold under other priors, under neighbouring variants, and without single animals."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from dberm_pymc.data import Data
+from dberm_pymc.design.regression import Regression
 from dberm_pymc.errors import InputError
-from dberm_pymc.hierarchy.priors import resolve
-from dberm_pymc.hierarchy.problem import check_size
+from dberm_pymc.hierarchy.priors import Choice, resolve
+from dberm_pymc.hierarchy.problem import Problem, check_size, pose
 from dberm_pymc.parameters import PAPERS
-from dberm_pymc.results import tables
+from dberm_pymc.progress import progress_bar
+from dberm_pymc.results.effects import effects
 from dberm_pymc.results.fit import Fit, as_fit
-from dberm_pymc.sampler.convergence import shortfall
-from dberm_pymc.sampler.sampling import sample
+from dberm_pymc.sampler.sampling import MAX_SWEEPS, sample
+from dberm_pymc.variants import VARIANTS, Variant
 
+_KEY = ["term", "parameter"]
 _COLUMNS = ["ratio", "lower", "upper", "credible"]
+# For each finding, so many of the animals that support it most are left out, one at a time.
+_ANIMALS = 2
 
 
-def sensitivity(fit: Fit) -> pd.DataFrame:
-    """Each effect under flat and under weak priors, sampling whichever of the two `fit` does not have.
+def sensitivity(fit: Fit, *, progress: bool = True) -> pd.DataFrame:
+    """Each effect under flat and under weak priors, and what each credible one rests on.
 
-    `shift` is the move of the log ratio from flat to weak, in half-widths of the flat interval.
+    `shift` is the move of the log ratio from flat to weak, in half-widths of the flat interval. If any effect is
+    credible, the data are also fitted under the neighbouring variants, and without each of the animals that support
+    it most. `rests_on` names the changes that undo it, and `not_judged` those under which it has no verdict.
     """
     fit = as_fit(fit)
     if fit.record.extended:
         raise InputError("An extended model's priors are its own: refit it with others to compare them.")
-    problem, found = fit.problem, {}
+    problem, own = fit.problem, fit.effects().set_index(_KEY)
     check_size(problem, [name for name in problem.bases if name in PAPERS])
-    for kind in ("flat", "weak"):
-        if fit.record.options.get("priors") == kind:
-            effects = fit.effects()
-        else:
-            priors = resolve(kind, fit.variant.free, problem.everyone.longest)
-            other = replace(problem, priors=priors)
-            run = sample(other, fit.record.seed)
-            effects = tables.effects(other, run.posterior, run.diagnostics, shortfall(run.diagnostics).max() <= 1)
-        found[kind] = effects.set_index(["term", "parameter"])[_COLUMNS].add_suffix(f"_{kind}")
-    table = pd.concat(found.values(), axis=1).reset_index()
+    findings = own[own["credible"].fillna(False)]
+
+    changes: dict[str, Problem | None] = {
+        f"{kind} priors": replace(problem, priors=resolve(kind, fit.variant.free, problem.everyone.longest))
+        for kind in ("flat", "weak")
+        if fit.record.options.get("priors") != kind
+    }
+    of_parameters = [(term, name) for term, name in findings.index if name in problem.bases]
+    if of_parameters:
+        changes |= {f"the variant {other}": _reposed(fit, fit.data, other) for other in neighbours(fit)}
+    for subject in dict.fromkeys(one for term, name in of_parameters for one in _supporters(fit, term, name)):
+        rest = Data(tuple(session for session in fit.data.sessions if session.subject != subject))
+        changes[f"leaving out {subject}"] = _reposed(fit, rest, fit.variant)
+
+    refits = {}
+    with progress_bar("Refitting", "fits", len(changes), visible=progress) as bar:
+        for change, other in changes.items():
+            refits[change] = _effects(fit, other) if other else own.assign(credible=pd.NA)
+            bar.update()
+    return _table(own, refits)
+
+
+def neighbours(fit: Fit) -> list[Variant]:
+    """AICc's choice, the variants that differ only in c or in omega, and the variant without tail and shape."""
+    variant, core = fit.variant, fit.variant.core
+    cores = [
+        other
+        for other in VARIANTS.values()
+        if other.tied == core.tied and set(other.free) ^ set(core.free) in ({"c"}, {"omega"})
+    ]
+    found = [other.widened(variant.extensions) for other in cores] + [core]
+    if fit.selection:
+        found.insert(0, fit.selection.variant)
+    distinct = {other.name: other for other in found if other.name != variant.name}
+    return [other if variant.allows_strays else other.without_strays() for other in distinct.values()]
+
+
+def _supporters(fit: Fit, term: str, name: str) -> Iterator[str]:
+    """The animals without which a regression on the sessions' estimates gives an effect the least support."""
+    problem, design = fit.problem, fit.problem.design
+    contrast = next(contrast for contrast in problem.contrasts[name] if contrast.term == term)
+    logs = np.median(fit.posterior[f"log_{name}"], axis=(0, 1))
+    cell = design.modelled(design.cell)
+    subjects = np.array([session.subject for session in problem.everyone.responding])
+    sign = np.sign(np.median(fit.posterior[f"mu_{name}"] @ contrast.cells))
+    support = {}
+    for subject in dict.fromkeys(session.subject for session in fit.data.responding):
+        kept = subjects != subject
+        regression = Regression(problem.bases[name], cell[kept], pd.factorize(subjects[kept])[0], logs[kept])
+        estimate, error = regression.estimate(contrast)
+        support[subject] = sign * estimate / error
+    yield from pd.Series(support).nsmallest(_ANIMALS).index
+
+
+def _reposed(fit: Fit, data: Data, variant: Variant) -> Problem | None:
+    """The fit's options with other data or another variant; None if they then define no posterior."""
+    problem, options = fit.problem, fit.record.options
+    priors: dict[str, Choice] = {"default": "weak" if options.get("priors") == "weak" else "flat", **problem.priors}
+    formulas = {name: text for name, text in problem.design.formulas.items() if name in variant.free}
+    try:
+        return pose(
+            data,
+            variant,
+            resolution=fit.resolution,
+            priors=priors,
+            formula={"default": formulas["b0"], **formulas},
+            reference=options.get("reference"),
+            contrasts=problem.named,
+            earlier=problem.earlier,
+        )
+    except InputError:
+        return None
+
+
+def _effects(fit: Fit, problem: Problem) -> pd.DataFrame:
+    limit = fit.record.options.get("max_sweeps", MAX_SWEEPS)
+    run = sample(problem, fit.record.seed, max_sweeps=limit, level=fit.standard.level)
+    return effects(problem, run.posterior, run.diagnostics, fit.standard).set_index(_KEY)
+
+
+def _table(own: pd.DataFrame, refits: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    by_prior = [refits.get(f"{kind} priors", own)[_COLUMNS].add_suffix(f"_{kind}") for kind in ("flat", "weak")]
+    table = pd.concat(by_prior, axis=1)
     moved, width = table["ratio_weak"] / table["ratio_flat"], table["upper_flat"] / table["lower_flat"]
-    return table.assign(shift=2 * np.log(moved.astype(float)) / np.log(width.astype(float)))
+    table["shift"] = 2 * np.log(moved.astype(float)) / np.log(width.astype(float))
+    table["rests_on"] = table["not_judged"] = ""
+
+    for key in own.index[own["credible"].fillna(False)]:
+        # A variant that lacks the parameter says nothing about it.
+        rows = {change: refit.loc[key] for change, refit in refits.items() if key in refit.index}
+        unjudged = [change for change, row in rows.items() if pd.isna(row["credible"])]
+        undoing = [
+            change
+            for change, row in rows.items()
+            if change not in unjudged and not (row["credible"] and (row["ratio"] > 1) == (own.loc[key, "ratio"] > 1))
+        ]
+        table.loc[key, ["rests_on", "not_judged"]] = "; ".join(undoing), "; ".join(unjudged)
+    return table.reset_index()

@@ -242,10 +242,9 @@ def log(x: Lanes) -> Lanes:
 
 @inlined
 def log1p(x: Lanes) -> Lanes:
-    """log(1 + x), accurate for small x: the rounding of 1 + x is divided out."""
-    rounded = (1.0 + x) - 1.0
-    vanished = absolute(rounded) < 1e-300
-    return where(vanished, x, log(1.0 + x) * x / where(vanished, 1.0, rounded))
+    """log(1 + x), accurate for small x: what 1 + x rounds away is added back."""
+    lost = x - ((1.0 + x) - 1.0)
+    return log(1.0 + x) + where(x < 1.0, lost * (1.0 - x), 0.0)
 
 
 @inlined

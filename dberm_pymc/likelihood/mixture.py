@@ -64,9 +64,9 @@ def curves(p: Block, t: Lanes) -> Curves:
 
 
 @inlined
-def _as_term(log_term: Lanes) -> Term:
+def _as_term(exponent: Lanes, factor: Lanes) -> Term:
     """A wider component's term. `gradient` finds its derivatives."""
-    return Term(log_term, splat(1.0), splat(0.0), splat(0.0))
+    return Term(exponent, factor, splat(0.0), splat(0.0))
 
 
 @inlined
@@ -97,9 +97,9 @@ def mixture(p: Block, now: Curves, duration: Lanes, censored: Lanes, r: float, w
         w_term = exponential.fine_term(now.w, x, r)
         b_term = exponential.fine_term(now.b, x, r)
     if wide and some(p[TAIL] > 0.0):
-        b_term = _as_term(lomax.log_term(now.b, p[TAIL], x, censored, r))
+        b_term = _as_term(*lomax.term(now.b, p[TAIL], x, censored, r))
     if wide and some(p[SHAPE] > 0.0):
-        w_term = _as_term(weibull.log_term(now.w, p[SHAPE], x, censored, r, rhythm_depth(now, b_term)))
+        w_term = _as_term(weibull.log_term(now.w, p[SHAPE], x, censored, r, rhythm_depth(now, b_term)), splat(1.0))
 
     log_w = where(p[L0] > 0.0, 0.0, -1e300) - (p[GAMMA] + decay_w) * now.since + w_term.exponent
     log_b = b_term.exponent - decay_b * now.since

@@ -92,7 +92,7 @@ class MLFit(Fitted):
     ) -> pd.DataFrame:
         """Effects from t tests or ANOVA on the log estimates, floored at exp(-15), as in ``two_stage.csv``."""
         design = build_design(self.data, self.variant.pooled, formula, reference)
-        return two_stage(design, self.thetas, self.data.longest, as_list(contrasts))
+        return two_stage(design, self.thetas, self.variant.pooled, as_list(contrasts))
 
     def _notes(self, session: Session, theta: Floats) -> list[str]:
         spans, free, notes = Intervals.of(session), list(map(NAMES.index, self.variant.pooled)), []

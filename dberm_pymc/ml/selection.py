@@ -23,6 +23,10 @@ BASELINES = {
     "biexponential": "the data show bouts, but no decline within the session and no refractory period",
     "poisson": "the data show no bouts and no decline within the session",
 }
+_SLIGHTEST = "c=0,gamma=0,alpha=0,omega=0"
+# The mean and SD of what a steady session's log-likelihood gains from a decay rate that cannot be negative:
+# half of an even mixture of 0 and chi-squared with one degree of freedom.
+_CHANCE_GAIN, _CHANCE_SD = 0.25, 5**0.5 / 4
 _WIDER = {
     "tail": "long pauses are commoner than in the paper's model",
     "shape": "responses within bouts have a rhythm",
@@ -56,6 +60,31 @@ class Selection:
     def variant(self) -> Variant:
         """The winner, as it was fitted."""
         return self.fits[self.best].variant
+
+    @property
+    def wide_enough(self) -> Variant:
+        """The variant to sample: the winner, with room for an effect on any of the paper's parameters.
+
+        AICc charges a parameter for every session, which the hierarchy does not. So it drops a parameter that only
+        one group needs, and that group's difference would pass to another. The paper's own procedure, and a ranking
+        of named variants, keep their winner.
+        """
+        winner = self.variant
+        if "3" not in set(self.table["phase"]):
+            return winner
+        if winner.decays:
+            return parse_variant("full").widened(winner.extensions)
+        if winner.core.name == "berm" and self._slight_decline():
+            return parse_variant("c=0,omega=0").widened(winner.extensions)
+        return winner
+
+    def _slight_decline(self) -> bool:
+        """Whether the sessions together show a decline that is too slight to pay AICc's price in each."""
+        if _SLIGHTEST not in self.fits:
+            return False
+        gain = self.fits[_SLIGHTEST].log_likelihood - self.fits["berm"].log_likelihood
+        sessions = len(self.fits["berm"].data.responding)
+        return gain > _CHANCE_GAIN * sessions + 3 * _CHANCE_SD * sessions**0.5
 
     @property
     def summary(self) -> str:

@@ -6,13 +6,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from dberm_pymc.design.margins import margin_weights, margins
 from dberm_pymc.errors import InputError
 from dberm_pymc.hierarchy.variables import individual_draws
 from dberm_pymc.likelihood import density
 from dberm_pymc.parameters import FLOOR, NAMES, PARAMETERS, Parameter
 from dberm_pymc.plots.style import BLACK, GREY, RED, grid, legend, literal, log_axis, series, styled
 from dberm_pymc.results.fit import Fit
-from dberm_pymc.results.verdicts import LEVELS
+from dberm_pymc.results.verdicts import Standard
 
 _MOST_CELLS = 12
 # As in the paper's Fig. 6, larger estimates are drawn here.
@@ -54,11 +55,18 @@ def shrinkage(fit: Fit, x: str = "L0", y: str = "w0") -> Figure:
 @styled
 def trajectories(fit: Fit) -> Figure:
     """L, w and b over the session for each cell's median animal, with 95% bands. Of many cells, a dozen are drawn."""
-    cells = np.unique(np.linspace(0, len(fit.problem.design.cells) - 1, _MOST_CELLS).round().astype(int))
-    means = {f"log_{name}": fit.posterior[f"mu_{name}"][:, ::4, cells] for name in fit.variant.pooled}
+    design = fit.problem.design
+    names = margins(design).labels
+    cells = np.unique(np.linspace(0, len(names) - 1, _MOST_CELLS).round().astype(int))
+    means = {
+        f"log_{name}": fit.posterior[f"mu_{name}"][:, ::4] @ margin_weights(design, name)[:, cells]
+        for name in fit.variant.pooled
+    }
     means["log_stray"] = np.full_like(means["log_b0"], FLOOR)
     times = np.linspace(0, max(fit.data.longest, 1.0), 80)
-    bands = np.quantile(density.trajectories(individual_draws(fit.problem, means), times), LEVELS, axis=(1, 2))
+    bands = np.quantile(
+        density.trajectories(individual_draws(fit.problem, means), times), Standard().quantiles, axis=(1, 2)
+    )
     labels = {0: "L, bout length (responses)", 1: "w, within-bout rate (1/s)", 2: "b, bout-initiation rate (1/s)"}
     shown = list(labels) if "L0" in fit.variant.free else [2]
     figure, axes = grid(len(shown), 3, 2.2, 2.4 * len(shown) + 0.01)
@@ -74,13 +82,13 @@ def trajectories(fit: Fit) -> Figure:
             ylim=(max(medians.min(), medians.max() / 1e4) / 4, 4 * medians.max()),
         )
         log_axis(ax, "y")
-    legend(figure, [fit.problem.design.cells[cell] for cell in cells], marker="")
+    legend(figure, [names[cell] for cell in cells], marker="")
     return figure
 
 
 @styled
 def forest(fit: Fit) -> Figure:
-    """Each effect's ratio and 95% interval, marked by its verdict."""
+    """Each effect's ratio and interval, marked by its verdict."""
     effects = fit.effects().query("parameter in @NAMES")
     if effects.empty:
         raise InputError("This fit has one group, and so no ratios to plot.")

@@ -4,10 +4,11 @@ import shlex
 from typing import Any
 
 from dberm_pymc.results.fit import Fit
+from dberm_pymc.sampler.convergence import LEVEL
 from dberm_pymc.sampler.sampling import MAX_SWEEPS
 from dberm_pymc.variants import NO_STRAYS, PAPER
 
-_DEFAULTS = {"priors": "flat", "sampler": "sweep", "max_sweeps": MAX_SWEEPS}
+_DEFAULTS = {"priors": "flat", "sampler": "sweep", "max_sweeps": MAX_SWEEPS, "level": LEVEL}
 
 
 def command(fit: Fit) -> str:

@@ -1,10 +1,12 @@
 """How a fit was made, as a paragraph for a paper's methods."""
 
 from dberm_pymc.design import Design
+from dberm_pymc.design.margins import nuisances
 from dberm_pymc.errors import listing
 from dberm_pymc.likelihood.components import strays
 from dberm_pymc.parameters import PAPERS
 from dberm_pymc.reporting.prose import counted, fixed_parameters
+from dberm_pymc.reporting.tables import percent
 from dberm_pymc.results.fit import Fit
 from dberm_pymc.sampler.convergence import MAX_R_HAT, MIN_ESS
 from dberm_pymc.sampler.sampling import CHAINS
@@ -14,10 +16,6 @@ _ADDITIONS = {
     "shape": "IRTs within bouts were Weibull rather than exponential, with the shape 1 + s (shape)",
     "stray": f"a share of each session's IRTs, all under {strays.REACH:g} s, could be strays that ignore delta",
 }
-_REPORTING = (
-    "We report posterior medians with central 95% intervals. An effect is a ratio of medians, and was called credible "
-    "if its interval excluded 1, unless that rested on a bound of the prior or on leaving out non-responders."
-)
 
 
 def methods(fit: Fit) -> str:
@@ -30,7 +28,26 @@ def methods(fit: Fit) -> str:
         f"(Cheung, Neisewander & Sanabria, 2012) in dberm_pymc {fit.record.versions['dberm_pymc']}."
     )
     sentences = [opening, *_preparation(fit), *_likelihood(fit), _hierarchy(fit.problem.design), *_priors(fit)]
-    return " ".join(filter(None, [*sentences, *_sampling(fit), _REPORTING]))
+    return " ".join(filter(None, [*sentences, *_sampling(fit), *_reporting(fit)]))
+
+
+def _reporting(fit: Fit) -> list[str]:
+    design, standard = fit.problem.design, fit.standard
+    sentences = [
+        f"We report posterior medians with central {percent(standard.level)} intervals. An effect is a ratio of "
+        "medians, and was called credible if its interval excluded 1 by more than its Monte Carlo error, unless that "
+        "rested on the prior."
+    ]
+    if standard.margin:
+        sentences.append(f"It was called equivalent if its interval lay within a factor of {standard.margin:g} of 1.")
+    if averaged := nuisances(design):
+        sentences.append(f"Group medians are marginal, averaged over {listing(averaged)}.")
+    if not all(design.responded):
+        sentences.append(
+            "Parameters describe the responders. Over all sessions, we compared the shares that had a response under "
+            "Jeffreys priors, and the log rates of responding, with half a response added, by least squares."
+        )
+    return sentences
 
 
 def _preparation(fit: Fit) -> list[str]:
@@ -55,6 +72,8 @@ def _likelihood(fit: Fit) -> list[str]:
     chosen = "specified by the analyst"
     if fit.selection:
         chosen = "selected by AICc from maximum-likelihood fits of each session"
+    if fit.selection and fit.selection.best != fit.variant.name:
+        chosen = f"sampled: it contains {fit.selection.best}, which was {chosen}"
     return [
         f"Time stamps were treated {clock}.",
         ended,

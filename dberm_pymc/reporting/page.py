@@ -8,6 +8,8 @@ import pandas as pd
 
 from dberm_pymc.arguments import as_path
 from dberm_pymc.checks.checking import LEVEL, Checks, check
+from dberm_pymc.design.margins import nuisances
+from dberm_pymc.errors import listing
 from dberm_pymc.files import PathLike, atomic
 from dberm_pymc.reporting import prose, tables
 from dberm_pymc.reporting.command import command
@@ -51,6 +53,8 @@ def render(fit: Fit, checks: Checks, figures: dict[str, Shown], sensitivity: pd.
         "checks": checks,
         "figures": figures,
         "findings": prose.findings(effects),
+        "fragile": [] if sensitivity is None else prose.fragile(sensitivity),
+        "sampled": prose.sampled_variant(fit),
         "course": prose.course(fit, groups),
         "comparisons": prose.comparisons(fit, effects),
         "fixed": prose.fixed_parameters(fit),
@@ -62,9 +66,10 @@ def render(fit: Fit, checks: Checks, figures: dict[str, Shown], sensitivity: pd.
         "account": tables.account(fit.data),
         "selection": tables.selection(fit.selection) if fit.selection else None,
         "medians": tables.medians(fit, groups),
+        "averaged": listing(nuisances(fit.problem.design)),
         "spreads": tables.spreads(fit, groups),
-        "ratios": tables.ratios(effects),
-        "two_stage": tables.ratios(fit.two_stage()),
+        "ratios": tables.ratios(effects, fit.standard.level),
+        "two_stage": tables.ratios(fit.two_stage(), fit.standard.level),
         "sensitivity": None if sensitivity is None else tables.sensitivity(sensitivity),
         **_check_tables(checks),
         "slowest": _slowest(fit),

@@ -6,13 +6,14 @@ import pandas as pd
 
 from dberm_pymc.errors import listing
 from dberm_pymc.fitted import Fitted
-from dberm_pymc.parameters import NAMES, PAPERS, PARAMETERS
+from dberm_pymc.parameters import HALF_LIVES, NAMES, PAPERS, PARAMETERS
 from dberm_pymc.reporting.tables import NOT_ESTIMATED, interval, name_of, rounded
 from dberm_pymc.results.fit import Fit
 from dberm_pymc.sampler.convergence import MAX_R_HAT, MIN_ESS
 from dberm_pymc.variants import FOLLOWERS
 
 _MOST_DESCRIBED = 4
+_COMPARATIVES = {"1/s": ("faster", "slower"), "": ("higher", "lower")}
 
 
 def counted(number: int, noun: str) -> str:
@@ -22,7 +23,7 @@ def counted(number: int, noun: str) -> str:
 
 def findings(effects: pd.DataFrame) -> list[str]:
     """A sentence for each credible effect."""
-    credible = effects[effects["credible"].fillna(False) & effects["parameter"].isin(NAMES)]
+    credible = effects[effects["credible"].fillna(False) & ~effects["parameter"].isin(HALF_LIVES)]
     return [_finding(row) for row in credible.itertuples()]
 
 
@@ -30,21 +31,26 @@ def _finding(row: Any) -> str:
     name, ratio, higher = name_of(row.parameter), interval(row.ratio, row.lower, row.upper, True), row.ratio > 1
     if row.term.count(" / ") == 1 and ") x (" not in row.term:
         above, below = row.term.split(" / ")
-        words = ("faster", "slower") if PARAMETERS[row.parameter].unit == "1/s" else ("longer", "shorter")
+        unit = PARAMETERS[row.parameter].unit if row.parameter in PARAMETERS else ""
+        words = _COMPARATIVES.get(unit, ("longer", "shorter"))
         sentence = f"The {name}, was {words[not higher]} in {above} than in {below}: a ratio of {ratio}."
     elif ") x (" in row.term:
         sentence = f"The {name}, showed the interaction {row.term}: a ratio of ratios of {ratio}."
     else:
         sentence = f"The {name}, {'rose' if higher else 'fell'} by a factor of {ratio} for each step of {row.term}."
-    return sentence + " The direction is clear, but its size depends on the prior's bound." * ("bound" in row.note)
+    if row.non_responders and row.parameter in NAMES:
+        sentence = f"Among responders, t{sentence[1:]}"
+    if row.rests_on_prior:
+        sentence += " The direction is clear, but its size depends on the prior."
+    return sentence
 
 
 def course(fit: Fit, groups: pd.DataFrame) -> list[str]:
     """What the median animal of each of a few cells did, from the rows that describe the data."""
-    if not fit.converged or len(fit.problem.design.cells) > _MOST_DESCRIBED:
+    if not fit.converged or groups["group"].nunique() > _MOST_DESCRIBED:
         return []
     sentences = []
-    for cell, rows in groups[~groups["note"].str.contains("bound")].groupby("group", sort=False):
+    for cell, rows in groups[~groups["rests_on_prior"]].groupby("group", sort=False):
         median = rows.set_index("parameter")["median"]
         if "b0" in median and ("L0" in median or "L0" not in fit.variant.free):
             act = f"began a bout of about {rounded(1 + median['L0'])} responses" if "L0" in median else "responded"
@@ -58,22 +64,41 @@ def course(fit: Fit, groups: pd.DataFrame) -> list[str]:
 
 def comparisons(fit: Fit, effects: pd.DataFrame) -> str:
     """How many comparisons were made, and what the rest of them mean."""
-    verdicts = effects["credible"][effects["parameter"].isin(NAMES)]
+    verdicts = effects["credible"][~effects["parameter"].isin(HALF_LIVES)]
     made, credible, withheld = len(verdicts), int(verdicts.sum()), int(verdicts.isna().sum())
     if not made:
         return "No comparisons were made: the design has nothing to compare."
-    if not fit.converged:
+    if not fit.converged and withheld == made:
         return f"{counted(made, 'comparison')} would have been made; none has a verdict."
     sentences = [
         f"Of {counted(made, 'comparison')}, {credible or 'none'} {'were' if credible > 1 else 'was'} credible. "
         "They are not adjusted for their number: were the groups alike, "
-        f"about {rounded(0.05 * made, 1)} would be credible by chance."
+        f"about {rounded((1 - fit.standard.level) * made, 1)} would be credible by chance."
     ]
     if open_ := made - credible - withheld:
         sentences.append(f"In {open_} the interval includes 1, which leaves open a difference as large as its limits.")
+    if margin := fit.standard.margin:
+        alike = int(effects["equivalent"][verdicts.index].sum())
+        sentences.append(f"In {alike or 'none'} it lies within the margin of equivalence, a factor of {margin:g}.")
     if withheld:
         sentences.append(f"For {withheld} no verdict can be given; the table of ratios says why.")
     return " ".join(sentences)
+
+
+def fragile(sensitivity: pd.DataFrame) -> list[str]:
+    """A sentence for each finding that some change of prior, variant or animals undoes."""
+    rows = sensitivity[(sensitivity["rests_on"] != "") & ~sensitivity["parameter"].isin(HALF_LIVES)]
+    return [
+        f"The finding on {row.parameter} for {row.term} does not survive {row.rests_on.replace('; ', ', or ')}."
+        for row in rows.itertuples()
+    ]
+
+
+def sampled_variant(fit: Fit) -> str:
+    """Why the variant that was sampled is not AICc's choice, if it is not."""
+    if not fit.selection or fit.selection.best == fit.variant.name:
+        return ""
+    return f"The wider variant {fit.variant} was sampled, so that a difference in any parameter has its own place."
 
 
 def fixed_parameters(fit: Fit) -> str:
@@ -103,10 +128,9 @@ def strays(fit: Fitted) -> str:
 def convergence(fit: Fit) -> str:
     """The diagnostics in a sentence or two."""
     table, record = fit.diagnostics, fit.record
-    ess, flagged = table[["ess_bulk", "ess_tail"]].min(axis=None), int((table["geweke_z"].abs() > 1.96).sum())
+    ess = table[["ess_bulk", "ess_tail"]].min(axis=None)
     text = (
         f"Over {len(table)} quantities the largest R-hat was {table['r_hat'].max():.3f} (at most {MAX_R_HAT} is "
-        f"required), and the smallest effective sample size {ess:.0f} (at least {MIN_ESS}). "
-        f"Geweke's test flagged {flagged}; about {0.05 * len(table):.0f} are expected by chance."
+        f"required), and the smallest effective sample size {ess:.0f} (at least {MIN_ESS})."
     )
     return text + f" NUTS diverged in {counted(record.divergences, 'draw')}." * (record.sampler == "nutpie")

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dberm_pymc.data import Data
+from dberm_pymc.design.effects import MEANINGS
 from dberm_pymc.parameters import HALF_LIVES, NAMES, PAPERS, PARAMETERS
 from dberm_pymc.variants import FOLLOWERS
 
@@ -35,6 +36,8 @@ def interval(middle: float, lower: float, upper: float, ratio: bool = False) -> 
 
 def name_of(parameter: str) -> str:
     """A row's name in words."""
+    if parameter in MEANINGS:
+        return f"{MEANINGS[parameter]}, {parameter}"
     if parameter in HALF_LIVES:
         return f"half-life of {PARAMETERS[parameter.removeprefix('half_life_')].symbol}"
     return f"{PARAMETERS[parameter].meaning}, {PARAMETERS[parameter].symbol}"
@@ -60,17 +63,29 @@ def _side_by_side(rows: Sequence[tuple[str, str, str]], heading: str) -> list[pd
 
 
 def medians(fit: "Fit", groups: pd.DataFrame) -> list[pd.DataFrame]:
-    """Tables 4 and 5, a few cells to a table. A dagger marks an interval that describes a bound."""
+    """Tables 4 and 5, a few cells to a table. A dagger marks an interval that describes the prior."""
     found, rows = groups.set_index(["parameter", "group"]).to_dict("index"), []
     for parameter in (*PAPERS, *HALF_LIVES, *fit.variant.extensions):
         scale, unit = paper_unit(parameter)
-        for cell in fit.problem.design.cells:
+        for cell in groups["group"].unique():
             text = _fixed(fit, parameter)
             if row := found.get((parameter, cell)):
-                text = interval(*(scale * row[end] for end in ("median", "lower", "upper")))
-                text += " †" if "bound" in row["note"] else ""
+                text = _median(row, scale, parameter in HALF_LIVES)
             rows.append((f"{name_of(parameter)} ({unit})".removesuffix(" ()"), cell, text))
-    return _side_by_side(rows, "Median (95% interval)")
+    return _side_by_side(rows, f"Median ({percent(fit.standard.level)} interval)")
+
+
+def _median(row: dict[str, Any], scale: float, half_life: bool) -> str:
+    """An interval; or just its limit from the data, for a parameter that they do not need."""
+    median, lower, upper = (scale * row[end] for end in ("median", "lower", "upper"))
+    if row["negligible"]:
+        return f"over {rounded(lower)}" if half_life else f"under {rounded(upper)}"
+    return interval(median, lower, upper) + (" †" if row["rests_on_prior"] else "")
+
+
+def percent(level: float) -> str:
+    """A probability such as 0.95 as ``95%``."""
+    return f"{100 * level:g}%"
 
 
 def spreads(fit: "Fit", groups: pd.DataFrame) -> list[pd.DataFrame]:
@@ -92,18 +107,27 @@ def verdict(credible: object) -> str:
     return "no verdict" if pd.isna(credible) else "credible" if credible else "includes 1"
 
 
-def ratios(effects: pd.DataFrame) -> dict[str, pd.DataFrame]:
+def ratios(effects: pd.DataFrame, level: float) -> dict[str, pd.DataFrame]:
     """For each term, its ratios with verdicts and notes."""
-    return {
-        str(term): pd.DataFrame(
-            [
-                (name_of(r.parameter), interval(r.ratio, r.lower, r.upper, True), verdict(r.credible), r.note)
-                for r in rows.itertuples()
-            ],
-            columns=["Parameter", "Ratio (95% interval)", "Verdict", "Note"],
-        )
-        for term, rows in effects.groupby("term", sort=False)
+    shown = {
+        "Parameter": effects["parameter"].map(name_of),
+        f"Ratio ({percent(level)} interval)": [interval(r.ratio, r.lower, r.upper, True) for r in effects.itertuples()],
+        "Verdict": [verdict(credible) for credible in effects["credible"]],
     }
+    if "p_direction" in effects:
+        shown["P(direction)"] = effects["p_direction"].map(_probability)
+    if "equivalent" in effects:
+        shown["Equivalent"] = [
+            "no verdict" if pd.isna(one) else "yes" if one else "not shown" for one in effects["equivalent"]
+        ]
+    table = pd.DataFrame(shown | {"Note": effects["note"]})
+    return {str(term): rows for term, rows in table.groupby(effects["term"], sort=False)}
+
+
+def _probability(value: float) -> str:
+    if np.isnan(value):
+        return ""
+    return "> 0.99" if value > 0.99 else f"{value:.2f}"
 
 
 def selection(chosen: "Selection") -> pd.DataFrame:
@@ -149,12 +173,24 @@ def totals(data: Data) -> pd.DataFrame:
 
 
 def sensitivity(table: pd.DataFrame) -> pd.DataFrame:
-    """Each effect under flat and weak priors."""
+    """Each effect under flat and weak priors, and what undoes it."""
 
     def cell(row: dict[str, Any], kind: str) -> str:
         shown = interval(row[f"ratio_{kind}"], row[f"lower_{kind}"], row[f"upper_{kind}"], ratio=True)
         return f"{shown}, {verdict(row[f'credible_{kind}'])}"
 
     records = table[table["parameter"].isin(NAMES)].to_dict("records")
-    rows = [(row["term"], name_of(row["parameter"]), cell(row, "flat"), cell(row, "weak")) for row in records]
-    return pd.DataFrame(rows, columns=["Term", "Parameter", "Flat priors", "Weak priors"])
+    rows = [
+        (
+            row["term"],
+            name_of(row["parameter"]),
+            cell(row, "flat"),
+            cell(row, "weak"),
+            row["rests_on"],
+            row["not_judged"],
+        )
+        for row in records
+    ]
+    return pd.DataFrame(
+        rows, columns=["Term", "Parameter", "Flat priors", "Weak priors", "Undone by", "No verdict under"]
+    )

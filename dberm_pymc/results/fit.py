@@ -12,7 +12,9 @@ import xarray as xr
 
 from dberm_pymc.arguments import as_list, is_path
 from dberm_pymc.results import storage, tables
-from dberm_pymc.sampler.convergence import explain_failure, shortfall
+from dberm_pymc.results.effects import effects
+from dberm_pymc.results.verdicts import Standard
+from dberm_pymc.sampler.convergence import LEVEL, explain_failure, shortfall
 from dberm_pymc.results.pointwise import LOO_DRAWS, with_log_likelihood
 from dberm_pymc.hierarchy.variables import Posterior, individual_draws, session_draws
 from dberm_pymc.hierarchy.problem import Problem
@@ -44,7 +46,7 @@ class Fit(Fitted):
     record
         How the draws were made: sampler, seed, sweeps and library versions.
     selection
-        The AICc selection that chose the variant, if one did.
+        The AICc selection that led to the variant, if one did.
     """
 
     problem: Problem
@@ -74,11 +76,20 @@ class Fit(Fitted):
         """Why the draws cannot be trusted and what to try; empty if they can."""
         if shortfall(self.diagnostics).max() > 1:
             return explain_failure(self.diagnostics)
-        share = self.record.divergences / (self.idata.posterior.sizes["chain"] * self.idata.posterior.sizes["draw"])
-        if share <= MOST_DIVERGENT:
+        if self._divergent_share <= MOST_DIVERGENT:
             return ""
         advice = "Try weak priors or fewer parameters."
-        return f"NUTS diverged in {share:.0%} of its draws, so no verdicts are given. {advice}"
+        return f"NUTS diverged in {self._divergent_share:.0%} of its draws, so no verdicts are given. {advice}"
+
+    @property
+    def _divergent_share(self) -> float:
+        sizes = self.idata.posterior.sizes
+        return self.record.divergences / (sizes["chain"] * sizes["draw"])
+
+    @property
+    def standard(self) -> Standard:
+        """The level of the intervals, and any margin of equivalence, that the fit was asked for."""
+        return Standard(self.record.options.get("level", LEVEL), self.record.options.get("margin"))
 
     @property
     def converged(self) -> bool:
@@ -108,25 +119,37 @@ class Fit(Fitted):
         draws = session_draws(self.problem, self.posterior, session).reshape(-1, COUNT)
         return draws[np.linspace(0, len(draws) - 1, count).astype(int)]
 
-    def groups(self) -> pd.DataFrame:
-        """Group medians, half-lives and multiplicative SDs with 95% intervals, as in ``groups.csv``."""
-        return tables.groups(self.problem, self.posterior, self.diagnostics, self.converged)
+    def groups(self, *, level: float | None = None) -> pd.DataFrame:
+        """Group medians, half-lives and multiplicative SDs with their intervals, as in ``groups.csv``."""
+        return tables.groups(self.problem, self.posterior, self.diagnostics, self.converged, self._judged_by(level))
 
-    def effects(self, contrasts: Sequence[str] = ()) -> pd.DataFrame:
-        """Ratios and verdicts, as in ``effects.csv``, with any further `contrasts` such as ``"B / A"``."""
-        return tables.effects(self.problem, self.posterior, self.diagnostics, self.converged, as_list(contrasts))
+    def effects(
+        self, contrasts: Sequence[str] = (), *, level: float | None = None, margin: float | None = None
+    ) -> pd.DataFrame:
+        """Ratios and verdicts, as in ``effects.csv``, with any further `contrasts` such as ``"B / A"``.
 
-    def subjects(self) -> pd.DataFrame:
-        """Each session's estimates with 95% intervals, as in ``subjects.csv``."""
-        return tables.subjects(self.problem, self.posterior, self.converged)
+        `level` and `margin` replace those that the fit was made with.
+        """
+        standard = self._judged_by(level, margin)
+        sound = self._divergent_share <= MOST_DIVERGENT
+        return effects(self.problem, self.posterior, self.diagnostics, standard, named=as_list(contrasts), sound=sound)
+
+    def subjects(self, *, level: float | None = None) -> pd.DataFrame:
+        """Each session's estimates with their intervals, as in ``subjects.csv``."""
+        return tables.subjects(self.problem, self.posterior, self.converged, self._judged_by(level))
+
+    def _judged_by(self, level: float | None, margin: float | None = None) -> Standard:
+        own = self.standard
+        return Standard.checked(own.level if level is None else level, own.margin if margin is None else margin)
 
     def two_stage(self) -> pd.DataFrame:
-        """The same effects from the maximum-likelihood estimates, as in ``two_stage.csv``."""
-        thetas = self.ml.thetas
+        """The effects from the maximum-likelihood estimates, under AICc's choice if any, as in ``two_stage.csv``."""
+        ml = self.selection.fits[self.selection.best] if self.selection else self.ml
+        thetas = ml.thetas
         if any(len(session.times) for session in self.problem.earlier):
-            earlier = fit_ml(Data(self.problem.earlier), self.variant, resolution=self.resolution)
+            earlier = fit_ml(Data(self.problem.earlier), ml.variant, resolution=self.resolution)
             thetas = np.vstack([thetas, earlier.thetas])
-        return two_stage(self.problem.design, thetas, self.problem.everyone.longest, self.problem.named)
+        return two_stage(self.problem.design, thetas, ml.variant.pooled, self.problem.named, self.standard.level)
 
     def with_log_likelihood(self, draws: int = LOO_DRAWS) -> xr.DataTree:
         """`idata` thinned to about `draws`, with each interval's log-likelihood, for ``az.loo`` and ``az.compare``."""
@@ -140,8 +163,8 @@ class Fit(Fitted):
         return f"DBERM ({self.variant}) for {self.data!r}. {self.failure or 'The chains converged.'}"
 
     def __repr__(self) -> str:
-        effects = self.effects().iloc[:, :6]
-        table = effects if len(effects) else self.groups().iloc[:, :6]
+        ratios = self.effects().iloc[:, :6]
+        table = ratios if len(ratios) else self.groups().iloc[:, :6]
         return f"{self._status()}\n{table.to_string(index=False, float_format='%.3g')}"
 
     def _repr_html_(self) -> str:

@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from dberm_pymc.arguments import as_path
-from dberm_pymc.hierarchy.variables import dimensions
+from dberm_pymc.hierarchy.variables import dimensions, with_ratios
 from dberm_pymc.hierarchy.priors import Hyperprior
 from dberm_pymc.hierarchy.problem import Problem
 from dberm_pymc.results.record import Record
@@ -145,7 +145,7 @@ def _contents(tree: xr.DataTree, document: dict[str, Any]) -> Contents:
         ml[name] = MLFit(data, variant, resolution, np.array(thetas, order="C"), np.array(saved["log_likelihoods"]))
     chosen = document["selection"]
     selection = chosen and Selection(pd.DataFrame(chosen["table"]), chosen["best"], dict(ml))
-    idata = tree.drop_nodes("responses")
+    idata = with_ratios(problem, tree.drop_nodes("responses"))
     idata.attrs = {}
     return Contents(problem, idata, pd.DataFrame(document["diagnostics"]), Record(**document["record"]), selection, ml)
 

@@ -5,77 +5,144 @@ from itertools import compress
 
 import numpy as np
 
-from dberm_pymc.hierarchy.variables import Posterior, total_sd
-from dberm_pymc.hierarchy.problem import Problem
+from dberm_pymc.arguments import as_number
 from dberm_pymc.design import Contrast
-from dberm_pymc.design.effects import RESTS_ON_ABSENCE, Verdict, shift_from_absence
+from dberm_pymc.design.effects import Verdict
+from dberm_pymc.errors import InputError
+from dberm_pymc.hierarchy.problem import Problem
+from dberm_pymc.hierarchy.variables import Posterior
 from dberm_pymc.parameters import PARAMETERS, Floats
+from dberm_pymc.sampler.convergence import LEVEL, too_close_to_call
 
-LEVELS = (0.025, 0.5, 0.975)
+TOO_CLOSE = "a limit lies too near 1 to call"
 # An end of an interval is at a bound when the gap is under this share of its distance from the median.
 # A flat posterior gives 0.05.
 _NEAR = 0.1
+# Where a prior is flat in the logarithm, its stand-in is proportional to the value raised to this power.
+_TAPER = 0.5
+
+
+@dataclass(frozen=True)
+class Standard:
+    """What effects are judged by.
+
+    Attributes
+    ----------
+    level
+        The probability of each central interval.
+    margin
+        A ratio between 1 / margin and margin counts as equivalent to 1.
+    """
+
+    level: float = LEVEL
+    margin: float | None = None
+
+    @classmethod
+    def checked(cls, level: float, margin: float | None) -> "Standard":
+        """A standard from a user's values. A margin of 0.8 means the same as one of 1.25."""
+        level = as_number(level, "The level")
+        if not 0.5 <= level <= 0.99:
+            raise InputError(f"The level is a probability from 0.5 to 0.99, such as 0.9, not {level:g}.")
+        if margin is None:
+            return cls(level)
+        margin = as_number(margin, "The margin")
+        if margin <= 0 or margin == 1:
+            raise InputError(f"The margin is a ratio above 0 other than 1, such as 1.25, not {margin:g}.")
+        return cls(level, max(margin, 1 / margin))
+
+    @property
+    def tail(self) -> float:
+        """The probability beyond each limit."""
+        return (1 - self.level) / 2
+
+    @property
+    def quantiles(self) -> tuple[float, float, float]:
+        """Of the lower limit, the median and the upper limit."""
+        return self.tail, 0.5, 1 - self.tail
+
+    def side(self, log_ratios: Floats) -> int:
+        """1 or -1 if the interval lies wholly above or below a ratio of 1, and 0 if it includes it."""
+        lower, _, upper = np.quantile(log_ratios, self.quantiles)
+        return int(lower > 0) - int(upper < 0)
+
+    def equivalent(self, log_ratios: Floats) -> bool | None:
+        """Whether the interval lies within the margin; None if a limit is too near it to call."""
+        assert self.margin is not None
+        reach = np.log(self.margin)
+        lower, _, upper = np.quantile(log_ratios, self.quantiles)
+        close_below, close_above = (too_close_to_call(log_ratios, end, self.level) for end in (-reach, reach))
+        if (lower < -reach and not close_below) or (upper > reach and not close_above):
+            return False
+        return None if close_below or close_above else True
 
 
 @dataclass(frozen=True, eq=False)
 class CellMeans:
-    """Pooled draws of one parameter's cell means, and which of their intervals the prior's bounds shape."""
+    """Draws of one parameter's cell means, and which of their intervals the prior shapes.
+
+    Attributes
+    ----------
+    mu
+        Of the shape (chain, draw, cell).
+    plateau
+        Beneath this the data cannot tell the parameter from zero, so the prior alone spreads it there.
+    at_floor, at_ceiling
+        For each cell, whether that end of its interval is the prior's.
+    """
 
     problem: Problem
     name: str
+    standard: Standard
     mu: Floats
-    sd: Floats
     plateau: float
     at_floor: np.ndarray
     at_ceiling: np.ndarray
 
     @classmethod
-    def of(cls, problem: Problem, posterior: Posterior, name: str) -> "CellMeans":
-        """Beneath `plateau` the data cannot tell the parameter from zero, so a flat prior alone spreads it there."""
-        prior, mu = problem.priors[name], posterior[f"mu_{name}"].reshape(-1, len(problem.design.cells))
-        lower, median, upper = np.quantile(mu, LEVELS, axis=0)
-        plateau = PARAMETERS[name].log_negligible(problem.everyone.longest) if prior.centre is None else -np.inf
-        at_floor = (lower < plateau) | (lower - prior.mu_bounds[0] < _NEAR * (median - lower))
-        at_ceiling = prior.mu_bounds[1] - upper < _NEAR * (upper - median)
-        sd = np.median(total_sd(problem, posterior, name), axis=(0, 1))
-        return cls(problem, name, mu, sd, plateau, at_floor, at_ceiling)
+    def of(cls, problem: Problem, posterior: Posterior, name: str, standard: Standard) -> "CellMeans":
+        """The cell means of the named parameter."""
+        mu = posterior[f"mu_{name}"]
+        floor, ceiling = problem.priors[name].mu_bounds
+        lower, median, upper = np.quantile(mu, Standard().quantiles, axis=(0, 1))
+        plateau = PARAMETERS[name].log_negligible(problem.everyone.longest)
+        at_floor = (lower < plateau) | (lower - floor < _NEAR * (median - lower))
+        at_ceiling = ceiling - upper < _NEAR * (upper - median)
+        return cls(problem, name, standard, mu, plateau, at_floor, at_ceiling)
 
-    def bound_notes(self, cell: int, inverted: bool = False) -> list[str]:
-        """What to say of a cell's row; `inverted` for a half-life."""
-        low, high = ("upper", "lower") if inverted else ("lower", "upper")
-        notes = [
-            f"cannot be told from {'no decay' if inverted else 'zero'}: the {low} limit describes the prior's bound",
-            f"the {high} limit describes the prior's bound",
-        ]
-        return list(compress(notes, (self.at_floor[cell], self.at_ceiling[cell])))
+    def bounded_cells(self, contrast: Contrast) -> list[str]:
+        """The cells of a contrast whose intervals the prior shapes."""
+        involved = np.abs(contrast.cells) > 1e-9
+        return list(compress(self.problem.design.cells, involved & (self.at_floor | self.at_ceiling)))
 
     def verdict(self, contrast: Contrast) -> Verdict:
-        """Credible if the 95% interval excludes 1, unless the answer rests on a bound or on the non-responders."""
-        draws, design = self.mu @ contrast.cells, self.problem.design
-        sign = _side(draws)
-        involved = np.abs(contrast.cells) > 1e-9
-        bounded = list(compress(design.cells, involved & (self.at_floor | self.at_ceiling)))
-        notes = [f"the interval describes the prior's bound ({'; '.join(bounded[:3])})"] if bounded else []
-        if bounded and not self._survives_bounds(contrast, sign):
+        """Credible if the interval excludes 1, unless that rests on the prior or on Monte Carlo error."""
+        draws = self.mu @ contrast.cells
+        sign = self.standard.side(draws)
+        bounded = self.bounded_cells(contrast)
+        notes = [f"the interval describes the prior ({'; '.join(bounded[:3])})"] if bounded else []
+        if bounded and sign != 0 and not self._survives_prior(contrast, sign):
             return Verdict(None, notes)
-        means = np.median(self.mu, axis=0)
-        shifts = shift_from_absence(design, contrast, self.name, means, self.sd, self.problem.everyone.longest)
-        if any(_side(draws + shift) != sign for shift in shifts):
-            return Verdict(None, [*notes, RESTS_ON_ABSENCE])
-        return Verdict(sign != 0, [f"{note}, but the direction does not" for note in notes])
+        if too_close_to_call(draws, 0.0, self.standard.level):
+            return Verdict(None, [*notes, TOO_CLOSE])
+        if sign == 0:
+            return Verdict(False, notes)
+        return Verdict(True, [f"{note}, but the direction does not" for note in notes])
 
-    def _survives_bounds(self, contrast: Contrast, sign: int) -> bool:
-        """Whether wider bounds would only enlarge the effect, and it stays with the plateau cut away."""
+    def _survives_prior(self, contrast: Contrast, sign: int) -> bool:
+        """Whether wider bounds would only enlarge the effect, and it stays without the prior's volume.
+
+        A prior that is flat in the logarithm has most of its mass near zero, so a cell that the data say little
+        about sinks there, and seems far lower than the rest. The draws are therefore reweighted to a prior that
+        tapers off beneath the level at which the ratio would be 1.
+        """
         push = sign * contrast.cells
-        if sign == 0 or (self.at_floor & (push > 1e-9)).any() or (self.at_ceiling & (push < -1e-9)).any():
+        if (self.at_ceiling & (push < -1e-9)).any():
             return False
-        cells = self.at_floor & (push < -1e-9)
-        # The posterior under a raised floor. A cell that lies wholly on the plateau keeps its top tenth.
-        floors = np.minimum(self.plateau, np.quantile(self.mu, 0.9, axis=0))
-        kept = self.mu[(self.mu[:, cells] > floors[cells]).all(axis=1)]
-        return len(kept) >= 40 and _side(kept @ contrast.cells) == sign
-
-
-def _side(draws: Floats) -> int:
-    lower, _, upper = np.quantile(draws, LEVELS)
-    return int(lower > 0) - int(upper < 0)
+        sunk = self.at_floor & (push < -1e-9)
+        if not sunk.any():
+            return not (self.at_floor & (push > 1e-9)).any()
+        effect = (self.mu @ push).ravel()
+        depth = np.maximum(effect, 0) / -push[sunk].sum()
+        weights = np.exp(-_TAPER * (depth - depth.min()))
+        rising = self.at_floor & (push > 1e-9)
+        return not rising.any() and weights[effect <= 0].sum() < self.standard.tail * weights.sum()

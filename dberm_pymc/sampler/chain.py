@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import cycle
 
 import numpy as np
 
@@ -10,8 +11,8 @@ from dberm_pymc.hierarchy.problem import Problem
 from dberm_pymc.hierarchy.starts import starting_centres
 from dberm_pymc.parameters import COUNT, Floats
 from dberm_pymc.sampler.layout import draw_sizes, empty_trial, make_target
-from dberm_pymc.sampler.moves.jump import jump_work
 from dberm_pymc.sampler.moves.regress import regress_work
+from dberm_pymc.sampler.proposals import proposal_work
 from dberm_pymc.sampler.run import Schedule, Work, sweep
 from dberm_pymc.sampler.schedule import make_schedule
 from dberm_pymc.sampler.start import starting_state
@@ -39,7 +40,7 @@ class Chain:
     def advance(self, draws: int, thin: int = 1, gain: float = 0.0) -> Floats:
         """Sweep, and return draws that `Draws.of` splits."""
         out = np.zeros((draws, COUNT, sum(draw_sizes(self.target))))
-        work = Work(empty_trial(self.target), jump_work(), regress_work(self.target))
+        work = Work(empty_trial(self.target), proposal_work(), regress_work(self.target))
         sweep(self.target, self.state, self.schedule, work, self.rng, gain, thin, out)
         return out
 
@@ -47,9 +48,11 @@ class Chain:
 def start_chains(problem: Problem, rngs: Sequence[np.random.Generator]) -> list[Chain]:
     """One chain for each generator, from dispersed points. They share all their tuning but the slice widths."""
     target = make_target(problem)
-    shared, centres = make_schedule(problem, target), starting_centres(problem)
+    shared = make_schedule(problem, target)
+    # Chains that all began at one optimum could not reveal another.
+    kinds = [starting_centres(problem, polished) for polished in (True, False)[: len(rngs)]]
     chains = []
-    for rng in rngs:
+    for rng, centres in zip(rngs, cycle(kinds)):
         schedule = shared._replace(width=shared.width.copy(), tally=shared.tally.copy())
         chains.append(Chain(target, starting_state(problem, target, centres, rng), schedule, rng))
     return chains

@@ -12,6 +12,10 @@ from dberm_pymc.hierarchy.variables import Posterior, coordinates, dimensions
 from dberm_pymc.parameters import Floats
 
 MAX_R_HAT, MIN_ESS = 1.01, 400
+# The probability of a central interval, unless the user names another.
+LEVEL = 0.95
+# With an R-hat above this anywhere, no part of a fit is trusted.
+FAR_OFF_R_HAT = 1.05
 
 # A variable and a label within it, such as ("mu_b0", "SHR") or ("ratio_b0", "SHR / WKY").
 type Key = tuple[str, str]
@@ -53,6 +57,11 @@ def shortfall(diagnostics: pd.DataFrame) -> pd.Series:
     return np.maximum(MIN_ESS / ess, (diagnostics["r_hat"] - 1) / (MAX_R_HAT - 1)).fillna(np.inf)
 
 
+def far_off(diagnostics: pd.DataFrame) -> bool:
+    """Whether the chains disagree so much about something that nothing else can be trusted either."""
+    return not (diagnostics["r_hat"] <= FAR_OFF_R_HAT).all()
+
+
 def explain_failure(diagnostics: pd.DataFrame) -> str:
     """Which quantities failed, and what to try."""
     failed = diagnostics[shortfall(diagnostics) > 1].sort_values("r_hat", ascending=False)
@@ -61,26 +70,34 @@ def explain_failure(diagnostics: pd.DataFrame) -> str:
         f"ESS {min(row.ess_bulk, row.ess_tail):.0f})"
         for row in failed.itertuples()
     ]
+    outcome = "no verdicts are given" if far_off(diagnostics) else "effects that depend on those have no verdict"
     return (
-        f"The chains did not converge for {listing(names, 6)}, so no verdicts are given. Try a variant without "
+        f"The chains did not converge for {listing(names, 6)}, so {outcome}. Try a variant without "
         "those parameters (--variant), weak priors (--priors weak), or a longer run (--max-sweeps)."
     )
+
+
+def too_close_to_call(draws: Floats, value: float, level: float) -> bool:
+    """Whether a limit of the central interval lies within two Monte Carlo errors of `value`.
+
+    It is judged by the share of the draws, of shape (chain, draw), that lie beyond the value.
+    """
+    tail, below = (1 - level) / 2, draws < value
+    share = min(below.mean(), 1 - below.mean())
+    if not tail / 4 < share < 3 * tail:
+        return False
+    effective = min(array_stats.ess(below.astype(float), method="mean"), below.size)
+    return bool(abs(share - tail) < 2 * np.sqrt(tail * (1 - tail) / effective))
 
 
 def geweke(draws: Floats) -> Floats:
     """Geweke's z between the first tenth and the last half of the chains, which lie along the last two axes.
 
-    As in the paper, the variances of the means come from overlapping batches of length sqrt(n).
+    The early window is too short to show its own autocorrelation. If the chains are stationary it has that of the
+    late one, which therefore gives the variance of both means.
     """
     length = draws.shape[-1]
     early, late = draws[..., : max(length // 10, 4)], draws[..., length // 2 :]
-    variance = (_variance_of_mean(early) + _variance_of_mean(late)).sum(axis=-1)
-    return (early.mean(axis=-1) - late.mean(axis=-1)).sum(axis=-1) / np.sqrt(variance + 1e-300)
-
-
-def _variance_of_mean(draws: Floats) -> Floats:
-    n = draws.shape[-1]
-    batch = int(np.sqrt(n))
-    sums = np.insert(np.cumsum(draws - draws.mean(axis=-1, keepdims=True), axis=-1), 0, 0, axis=-1)
-    means = (sums[..., batch:] - sums[..., :-batch]) / batch
-    return batch * (means**2).sum(axis=-1) / ((n - batch) * (n - batch + 1))
+    late_variance = late.var(axis=(-2, -1)) / array_stats.ess(late, method="mean")
+    variance = late_variance * (1 + late.shape[-1] / early.shape[-1])
+    return (early.mean(axis=(-2, -1)) - late.mean(axis=(-2, -1))) / np.sqrt(variance + 1e-300)

@@ -138,9 +138,9 @@ def empty_state(problem: Problem, target: Target) -> State:
 def empty_trial(target: Target) -> Trial:
     """Room for proposals."""
     sessions = len(target.means.cell)
-    return Trial(
-        np.zeros((sessions, PADDED)), np.zeros(sessions), np.zeros(sessions), np.zeros(PADDED), np.zeros(PADDED)
-    )
+    by_session = {name: np.zeros((sessions, PADDED)) for name in ("values", "give", "shear")}
+    by_parameter = {name: np.zeros(PADDED) for name in ("carry", "carried", "theta")}
+    return Trial(log_likelihood=np.zeros(sessions), direction=np.zeros(sessions), **by_session, **by_parameter)
 
 
 class Draws(NamedTuple):

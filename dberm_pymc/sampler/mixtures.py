@@ -1,15 +1,15 @@
-"""Fit the mixtures that `jump` draws from, by a few rounds of expectation-maximisation."""
+"""Fit the mixtures that `jump` and `leap` draw from, by a few rounds of expectation-maximisation."""
 
 import numpy as np
 
 from dberm_pymc.parameters import Floats, Ints
-from dberm_pymc.sampler.moves.jump import COMPONENTS, DEGREES, Mixtures
+from dberm_pymc.sampler.proposals import COMPONENTS, DEGREES, Mixtures
 
 _ROUNDS = 5
 
 
-def fit_mixture(mixtures: Mixtures, s: int, free: Ints, x: Floats, mean: Floats, sd: Floats) -> None:
-    """Fit session `s` to draws, of shape (draw, free parameter), of its values and their group means and SDs."""
+def fit_mixture(mixtures: Mixtures, index: int, free: Ints, x: Floats, mean: Floats, sd: Floats) -> None:
+    """Fit one to draws, of shape (draw, free parameter), of some values and their group means and SDs."""
     both, log_sd, size = np.stack([x, (x - mean) / sd]), np.log(sd), len(free)
     shares = _seed(x)
     for _ in range(_ROUNDS):
@@ -33,9 +33,10 @@ def fit_mixture(mixtures: Mixtures, s: int, free: Ints, x: Floats, mean: Floats,
         shares /= shares.sum(axis=0)
     # Rare modes are proposed more often than they are visited, or a chain would linger in them.
     weight = np.sqrt(counts) / np.sqrt(counts).sum()
-    mixtures.weight[s], mixtures.log_height[s] = weight, np.log(weight) - volume
-    mixtures.standardised[s][:, free], mixtures.centre[s][:, free] = standardised, centre
-    mixtures.colour[s][:, free[:, None], free], mixtures.whiten[s][:, free[:, None], free] = colour, whiten
+    mixtures.size[index] = size
+    mixtures.weight[index], mixtures.log_height[index] = weight, np.log(weight) - volume
+    mixtures.standardised[index][:, free], mixtures.centre[index][:, free] = standardised, centre
+    mixtures.colour[index][:, free[:, None], free], mixtures.whiten[index][:, free[:, None], free] = colour, whiten
 
 
 def _seed(x: Floats) -> Floats:

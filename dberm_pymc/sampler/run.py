@@ -7,10 +7,12 @@ import numpy as np
 from dberm_pymc.likelihood.compiling import compiled, inlined
 from dberm_pymc.parameters import Floats, Ints
 from dberm_pymc.sampler.moves import column, effect, line, own, scale, stretch
-from dberm_pymc.sampler.moves.jump import JumpWork, Mixtures, jump
-from dberm_pymc.sampler.moves.line import EVALUATIONS, USES, Slide, pull
+from dberm_pymc.sampler.moves.jump import jump
+from dberm_pymc.sampler.moves.leap import leap
+from dberm_pymc.sampler.moves.line import EVALUATIONS, SQUARES, USES, Slide, pull
 from dberm_pymc.sampler.moves.regress import RegressWork, regress
 from dberm_pymc.sampler.moves.swap import swap
+from dberm_pymc.sampler.proposals import Mixtures, ProposalWork
 from dberm_pymc.sampler.target import Kind, Line, Move, Shears, State, Target, Trial
 
 # Slice widths are tuned towards about one miss an update.
@@ -36,14 +38,14 @@ class Work(NamedTuple):
     """A chain's scratch space."""
 
     trial: Trial
-    jump: JumpWork
+    proposal: ProposalWork
     regress: RegressWork
 
 
 @inlined
 def _move(moves: Ints, row: int) -> Move:
-    kind, p, slot, unit, column, first, last, redraw = moves[row]
-    return Move(kind, p, slot, unit, column, first, last, redraw)
+    kind, p, slot, unit, column, first, last, redraw, mixture = moves[row]
+    return Move(kind, p, slot, unit, column, first, last, redraw, mixture)
 
 
 @inlined
@@ -120,6 +122,12 @@ def sweep(
 
 
 @inlined
+def _count(tally: Floats, evaluations: int, accepted: int) -> None:
+    tally[EVALUATIONS] += evaluations
+    tally[SQUARES] += accepted
+
+
+@inlined
 def _one_pass(
     target: Target, state: State, schedule: Schedule, work: Work, gain: float, rng: np.random.Generator
 ) -> None:
@@ -132,8 +140,11 @@ def _one_pass(
         if move.kind == Kind.REGRESS:
             regress(target, state, work.regress, move.p, rng)
         elif move.kind == Kind.JUMP:
-            evaluations = jump(target, state, work.trial, schedule.mixtures, work.jump, members[0], rng)
-            schedule.tally[row, EVALUATIONS] += evaluations
+            outcome = jump(target, state, work.trial, schedule.mixtures, work.proposal, members[0], rng)
+            _count(schedule.tally[row], *outcome)
+        elif move.kind == Kind.LEAP:
+            outcome = leap(target, state, work.trial, move, members, schedule.mixtures, work.proposal, rng)
+            _count(schedule.tally[row], *outcome)
         elif move.kind == Kind.SWAP:
             swap(target, state, work.trial, move, members, rng)
         else:

@@ -1,4 +1,9 @@
-"""Drive the sweep, round after round, until everything reported has converged."""
+"""Drive four chains until everything reported has converged.
+
+The moves are tuned in rounds, until the run has a fair idea of how many sweeps it needs. Then the tuning is frozen,
+the draws so far are set aside, and only fresh ones are judged and kept. If those show that the idea was far off, as
+when a chain finds a new mode, tuning resumes, and the next frozen run must be longer.
+"""
 
 from dataclasses import dataclass
 
@@ -11,20 +16,27 @@ from dberm_pymc.hierarchy.variables import Posterior
 from dberm_pymc.parameters import Floats
 from dberm_pymc.progress import progress_bar
 from dberm_pymc.sampler.chain import STAGES, Chain, advance_all, start_chains, tuner_of
-from dberm_pymc.sampler.convergence import Key, diagnose, reported, shortfall
+from dberm_pymc.sampler.convergence import LEVEL, Key, diagnose, reported, shortfall, too_close_to_call
 from dberm_pymc.sampler.layout import Draws, name_draws
+from dberm_pymc.sampler.start import rescue
 from dberm_pymc.sampler.tuning import slowness
 
 CHAINS = 4
 MAX_SWEEPS = 50_000
 
-_FIRST_ROUND = 256
+_FIRST_ROUND, _FEWEST_DRAWS = 192, 16
 # Draws kept for each chain; beyond it, every second one is dropped.
 _MOST_KEPT = 1500
-# As a run grows, this share of its start is discarded as further warm-up.
+# The first draws of tuning are far from the posterior, so this share of the run is forgotten as it grows.
 _BURN = 0.15
 # A round adds between these shares of the run so far. Short rounds overshoot less, and teach the tuner more often.
-_GROWTH = (0.25, 0.4)
+_GROWTH = (0.25, 0.5)
+# Tuning ends once it has lasted this share of the sweeps that seem needed, or of those allowed.
+_TUNING_SHARE, _MOST_TUNING = 0.35, 0.4
+# A frozen run that is still this many times too short, and has had its planned length, goes back to tuning.
+_FAR_OFF = 3.0
+# To settle a verdict, a converged run may go on to this many times its length.
+_FOR_VERDICTS = 2.5
 _SUSPECTS = 8
 
 
@@ -38,58 +50,121 @@ class Sampled:
     thin: int
 
 
+class _Record:
+    """Evenly spaced draws of all the chains, thinned as they grow."""
+
+    def __init__(self, empty: Floats, thin: int = 1) -> None:
+        self.draws, self.thin = empty, thin
+
+    @property
+    def sweeps(self) -> int:
+        return self.draws.shape[1] * self.thin
+
+    def make_room(self, sweeps: int) -> None:
+        while self.draws.shape[1] + sweeps // self.thin > _MOST_KEPT:
+            self.draws, self.thin = self.draws[:, ::-2][:, ::-1], 2 * self.thin
+
+
 class _Run:
-    """The chains and the draws kept so far."""
+    """The chains, and how far they have come."""
 
-    def __init__(self, problem: Problem, chains: list[Chain], bar: tqdm) -> None:
-        self.problem, self.chains, self.tuner, self.bar = problem, chains, tuner_of(chains), bar
-        self.sweeps, self.thin = 0, 1
-        stages = []
-        for count, gain in STAGES:
-            stages.append(self.advance(count, gain))
-            if len(stages) > 1:
-                self.tuner.learn(stages[-1], np.concatenate(stages[1:], axis=1))
-        self.kept = stages[-1][:, :0]
+    def __init__(self, problem: Problem, chains: list[Chain], max_sweeps: int, bar: tqdm) -> None:
+        self.problem, self.chains, self.max_sweeps, self.bar = problem, chains, max_sweeps, bar
+        self.tuner, self.sweeps = tuner_of(chains), 0
+        self.suspects = np.empty(0, dtype=np.int64)
 
-    def advance(self, draws: int, gain: float = 0.0) -> Floats:
-        self.sweeps += draws * self.thin
-        return advance_all(self.chains, draws, self.thin, gain, self.bar.update)
+    def advance(self, draws: int, thin: int = 1, gain: float = 0.0) -> Floats:
+        self.sweeps += draws * thin
+        return advance_all(self.chains, draws, thin, gain, self.bar.update)
 
-    def extend(self, sweeps: int) -> Floats:
-        """Run on, and return the new draws."""
-        while self.kept.shape[1] + sweeps // self.thin > _MOST_KEPT:
-            self.kept, self.thin = self.kept[:, ::-2][:, ::-1], 2 * self.thin
-        recent = self.advance(max(-(-sweeps // self.thin), 16))
-        most = int((1 - _BURN) * self.sweeps / self.thin)
-        self.kept = np.concatenate([self.kept, recent], axis=1)[:, -most:]
+    def extend(self, record: _Record, sweeps: float) -> Floats:
+        """Run on within the limit, and return the new draws."""
+        allowed = min(int(sweeps), self.max_sweeps - self.sweeps)
+        record.make_room(allowed)
+        recent = self.advance(max(-(-allowed // record.thin), _FEWEST_DRAWS), record.thin)
+        record.draws = np.concatenate([record.draws, recent], axis=1)
         return recent
 
-    def posterior(self) -> Posterior:
+    def posterior(self, record: _Record) -> Posterior:
         target = self.chains[0].target
-        return name_draws(self.problem, target, Draws.of(target, self.kept))
+        return name_draws(self.problem, target, Draws.of(target, record.draws))
 
+    def warm_up(self) -> _Record:
+        """The first stages, in which the slice widths adapt."""
+        stages = []
+        for count, gain in STAGES:
+            stages.append(self.advance(count, gain=gain))
+            rescue(self.problem, [chain.state for chain in self.chains], self.chains[0].target)
+            if len(stages) > 1:
+                self.tuner.learn(stages[-1], np.concatenate(stages[1:], axis=1))
+        return _Record(stages[-1])
 
-def sample(problem: Problem, seed: int, *, max_sweeps: int = MAX_SWEEPS, progress: bool = False) -> Sampled:
-    """Run four chains from dispersed starts until they converge or have made `max_sweeps` sweeps each."""
-    with progress_bar("Sampling until the chains agree", "sweeps", visible=progress) as bar:
-        run = _Run(problem, start_chains(problem, np.random.default_rng(seed).spawn(CHAINS)), bar)
-        sweeps, suspects = _FIRST_ROUND, np.empty(0, dtype=np.int64)
+    def tune(self, history: _Record) -> float:
+        """Tune in rounds, and return the sweeps that a frozen run seems to need."""
+        needed, sweeps = np.inf, float(_FIRST_ROUND)
+        while self.sweeps < min(_TUNING_SHARE * needed, _MOST_TUNING * self.max_sweeps):
+            recent = self.extend(history, sweeps)
+            history.draws = history.draws[:, -int((1 - _BURN) * self.sweeps / history.thin) :]
+            self.tuner.learn(recent, history.draws)
+            needed = history.sweeps * self.assess(history, screen_only=True)[0]
+            sweeps = max(history.sweeps * _GROWTH[1], _FIRST_ROUND)
+        return min(needed, self.sweeps / _TUNING_SHARE)
+
+    def assess(self, record: _Record, screen_only: bool = False) -> tuple[float, pd.DataFrame | None]:
+        """The worst shortfall; and the full diagnostics, if all have passed or the limit is reached."""
+        keys, draws = reported(self.problem, self.posterior(record))
+        last = self.sweeps >= self.max_sweeps
+        short, self.suspects, diagnostics = _assess(keys, draws, self.suspects, screen_only, last)
+        self.bar.set_postfix_str(f"about {min(1 / short, 1):.0%} of the way", refresh=False)
+        return short, diagnostics
+
+    def freeze(self, frozen: _Record, planned: float, level: float) -> pd.DataFrame | None:
+        """Sample under fixed tuning. Returns the diagnostics, or None if more tuning is called for."""
+        sweeps, converged_at = 0.7 * planned, np.inf
         while True:
-            recent = run.extend(min(sweeps, max_sweeps - run.sweeps))
-            posterior = run.posterior()
-            keys, draws = reported(problem, posterior)
-            short, suspects, diagnostics = _assess(keys, draws, suspects, run.sweeps >= max_sweeps)
+            self.extend(frozen, sweeps)
+            short, diagnostics = self.assess(frozen)
+            growth = float(np.clip(0.7 * short - 0.5, *_GROWTH))
             if diagnostics is not None:
-                return Sampled(posterior, diagnostics, run.sweeps, run.thin)
-            bar.set_postfix_str(f"about {1 / short:.0%} of the way", refresh=False)
-            run.tuner.learn(recent, run.kept)
-            sweeps = int(run.kept.shape[1] * run.thin * np.clip(0.7 * short - 0.5, *_GROWTH))
+                converged_at = min(converged_at, frozen.sweeps)
+                spent = self.sweeps >= self.max_sweeps or frozen.sweeps >= _FOR_VERDICTS * converged_at
+                if spent or not self._undecided(frozen, level):
+                    return diagnostics
+                growth = _GROWTH[1] + 0.1
+            elif short > _FAR_OFF and frozen.sweeps >= planned and self.sweeps < _MOST_TUNING * self.max_sweeps:
+                return None
+            sweeps = frozen.sweeps * growth
+
+    def _undecided(self, record: _Record, level: float) -> bool:
+        posterior = self.posterior(record)
+        return any(
+            too_close_to_call(posterior[f"mu_{name}"] @ contrast.cells, 0.0, level)
+            for name, contrasts in self.problem.contrasts.items()
+            for contrast in contrasts
+        )
+
+
+def sample(
+    problem: Problem, seed: int, *, max_sweeps: int = MAX_SWEEPS, level: float = LEVEL, progress: bool = False
+) -> Sampled:
+    """Run from dispersed starts until the chains converge and the verdicts at `level` are clear, or to `max_sweeps`."""
+    with progress_bar("Sampling until the chains agree", "sweeps", visible=progress) as bar:
+        run = _Run(problem, start_chains(problem, np.random.default_rng(seed).spawn(CHAINS)), max_sweeps, bar)
+        history, shortest = run.warm_up(), 0.0
+        while True:
+            planned = max(run.tune(history), shortest)
+            frozen = _Record(history.draws[:, :0])
+            diagnostics = run.freeze(frozen, planned, level)
+            if diagnostics is not None:
+                return Sampled(run.posterior(frozen), diagnostics, run.sweeps, frozen.thin)
+            run.tuner.learn(frozen.draws, frozen.draws)
+            history, shortest = frozen, 2.0 * frozen.sweeps
 
 
 def _assess(
-    keys: list[Key], draws: Floats, suspects: np.ndarray, last: bool
+    keys: list[Key], draws: Floats, suspects: np.ndarray, screen_only: bool, last: bool
 ) -> tuple[float, np.ndarray, pd.DataFrame | None]:
-    """The worst shortfall, the quantities to watch, and the full diagnostics if the run is over.
+    """The worst shortfall, the quantities to watch, and the full diagnostics if they were needed.
 
     Diagnosing everything can cost as much as a round of sampling, so the likeliest failures go first.
     """
@@ -98,6 +173,7 @@ def _assess(
     for chosen in filter(len, np.split(order, [2 * _SUSPECTS, 4 * _SUSPECTS])):
         tables.append(diagnose([keys[index] for index in chosen], draws[chosen]).set_index(chosen))
         short = shortfall(tables[-1])
-        if short.max() > 1 and not last:
+        if screen_only or (short.max() > 1 and not last):
             return float(short.max()), short.nlargest(_SUSPECTS).index.to_numpy(), None
-    return 1.0, suspects, pd.concat(tables).sort_index().reset_index(drop=True)
+    diagnostics = pd.concat(tables).sort_index().reset_index(drop=True)
+    return float(shortfall(diagnostics).max()), suspects, diagnostics

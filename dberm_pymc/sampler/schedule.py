@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from dberm_pymc.hierarchy.problem import Problem
-from dberm_pymc.parameters import COUNT, DELTA, L0, NAMES, PARAMETERS, SHAPE, STRAY, TAIL, C, Ints
+from dberm_pymc.parameters import B0, COUNT, DELTA, L0, NAMES, PARAMETERS, SHAPE, STRAY, TAIL, C, Ints
 from dberm_pymc.sampler.layout import draw_sizes
-from dberm_pymc.sampler.moves.jump import empty_mixtures
 from dberm_pymc.sampler.moves.line import TALLIES
+from dberm_pymc.sampler.proposals import empty_mixtures
 from dberm_pymc.sampler.run import Schedule
 from dberm_pymc.sampler.target import NONE, PADDED, Kind, Move, Shears, Target
 
@@ -28,26 +28,32 @@ class _Entry(NamedTuple):
 def make_schedule(problem: Problem, target: Target) -> Schedule:
     """Every move for every free parameter, untuned."""
     sessions, _, sds, _ = draw_sizes(target)
-    moves = [Move(Kind.JUMP, 0, 0, NONE, NONE, s, s + 1, 0) for s in range(sessions)]
+    moves = [Move(Kind.JUMP, 0, 0, NONE, NONE, s, s + 1, 0, s) for s in range(sessions)]
     members, count = [np.arange(sessions)], sessions
+    mixtures = sessions
     for name in problem.variant.free:
         p = NAMES.index(name)
         for entry in _entries(problem, target, name):
-            move = Move(entry.kind, p, entry.slot, entry.unit, entry.column, count, count + len(entry.sessions), 0)
+            move = Move(
+                entry.kind, p, entry.slot, entry.unit, entry.column, count, count + len(entry.sessions), 0, NONE
+            )
             moves.append(move)
             if entry.kind in _REDRAWN:
                 moves.append(move._replace(redraw=1))
             if p == L0 and not problem.variant.decays and _can_swap(target, entry):
                 moves.append(move._replace(kind=Kind.SWAP))
+            if p == B0 and _can_leap(problem, target, entry):
+                moves.append(move._replace(kind=Kind.LEAP, mixture=mixtures))
+                mixtures += 1
             members.append(entry.sessions)
             count += len(entry.sessions)
     return Schedule(
         moves=np.array(moves, dtype=np.int64),
         members=np.concatenate(members),
-        chance=np.array([float(move.kind != Kind.JUMP) for move in moves]),
+        chance=np.array([float(move.mixture == NONE) for move in moves]),
         passes=np.ones(1, dtype=np.int64),
         shears=_no_shears(problem, target),
-        mixtures=empty_mixtures(sessions),
+        mixtures=empty_mixtures(mixtures),
         knee=np.full((COUNT, sds), _FIRST_KNEE),
         width=np.ones(len(moves)),
         tally=np.zeros((len(moves), len(TALLIES))),
@@ -59,6 +65,13 @@ def _can_swap(target: Target, entry: _Entry) -> bool:
     if entry.kind == Kind.EFFECT:
         return bool((target.effects.weight[target.effects.term[entry.unit]] == 1).all())
     return entry.kind == Kind.OWN
+
+
+def _can_leap(problem: Problem, target: Target, entry: _Entry) -> bool:
+    """A subject can leap, and so can a cell or a level: a column that holds only 0 and 1."""
+    if entry.kind == Kind.EFFECT:
+        return bool(problem.design.repeated and target.effects.term[entry.unit] == 0)
+    return entry.kind == Kind.COLUMN and bool(np.isin(target.means.basis[B0, entry.column], (0, 1)).all())
 
 
 def _entries(problem: Problem, target: Target, name: str) -> Iterator[_Entry]:
@@ -109,6 +122,7 @@ def _no_shears(problem: Problem, target: Target) -> Shears:
     return Shears(
         slopes=np.zeros((sessions, COUNT, PADDED)),
         used=np.zeros((sessions, COUNT), dtype=np.int64),
+        variance=np.ones((sessions, COUNT)),
         knee=knee,
         mirror=mirror,
         carries=np.array([[np.array_equal(one, other) for other in bases] for one in bases], dtype=np.int64),

@@ -93,7 +93,10 @@ class Trial(NamedTuple):
     values: Floats
     log_likelihood: Floats
     direction: Floats  # each session's change per unit of step along a line
-    coef_change: Floats  # for each parameter, along the move's column
+    give: Floats  # (session, padded): from 0 to 1, how freely each residual takes up a shear
+    shear: Floats  # (session, padded): the shear that the likelihood alone would ask for
+    carry: Floats  # for each parameter, the share of the mean shear that the move's column or effect takes up
+    carried: Floats  # for each parameter, the change in that coefficient or effect
     theta: Floats  # a session's parameters in natural units
 
 
@@ -107,7 +110,8 @@ class Kind(IntEnum):
     STRETCH = 4
     REGRESS = 5
     JUMP = 6
-    SWAP = 7
+    LEAP = 7
+    SWAP = 8
 
 
 class Move(NamedTuple):
@@ -121,6 +125,7 @@ class Move(NamedTuple):
     first: int  # its sessions are members[first:last]
     last: int
     redraw: int  # 1: a single proposal from the prior, which crosses a plateau at once
+    mixture: int  # the one that it proposes from
 
 
 class Line(NamedTuple):
@@ -151,6 +156,7 @@ class Shears(NamedTuple):
 
     slopes: Floats  # (session, moved parameter, padded)
     used: Ints  # (session, moved parameter): whether any slope is not 0
+    variance: Floats  # (session, parameter): of the log value's draws
     knee: Floats  # for each parameter, where its pull turns from linear to logarithmic
     mirror: Floats  # (session, parameter): if above 0, the pull is that of the distance to this value
     carries: Ints  # (parameter, parameter): whether the two have the same columns

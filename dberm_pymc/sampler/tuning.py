@@ -9,7 +9,7 @@ from dberm_pymc.sampler.layout import Draws, draw_sizes
 from dberm_pymc.sampler.mixtures import fit_mixture
 from dberm_pymc.sampler.moves.line import EVALUATIONS, SQUARES, USES
 from dberm_pymc.sampler.run import Schedule, pulls
-from dberm_pymc.sampler.target import Kind, Move, Target
+from dberm_pymc.sampler.target import NONE, Kind, Move, Target
 
 # A parameter shears those after it, so the ones that the data pin down best come last.
 _ORDER = (STRAY, C, GAMMA, ALPHA, OMEGA, BETA, TAIL, SHAPE, DELTA, L0, W0, B0)
@@ -22,6 +22,8 @@ _REFIT = 0.3
 # A move's effort is multiplied by its slowness to this power, and never falls below the floor.
 _RESPONSE, _LEAST_EFFORT = 0.7, 0.025
 _LEAST_WORTH, _GOOD_GAIN = 0.1, 0.1
+# An accepted leap is a fresh draw of several parameters.
+_LEAP_GAIN = 4.0
 # Jumps do much of the work of the moves of one session's parameter.
 _OWN_SHARE = 0.4
 # In intervals: what a likelihood evaluation costs beyond its own, and what `regress` costs for each session.
@@ -52,8 +54,9 @@ class Tuner:
         schedule.knee[:] = _KNEE * np.median(pooled.sd, axis=0)
         self._learn_shears(pooled)
         by_session = slow.values.max(axis=0)
-        unfitted = ~schedule.mixtures.weight.any(axis=1)
-        self._learn_mixtures(pooled, np.flatnonzero(unfitted | (by_session > _REFIT * by_session.max())))
+        due = (schedule.mixtures.size[: len(by_session)] == 0) | (by_session > _REFIT * by_session.max())
+        self._learn_jumps(pooled, np.flatnonzero(due))
+        self._learn_leaps(pooled, due)
         self.effort *= self._need(slow) ** _RESPONSE
         self.effort = (self.effort / self.effort.max()).clip(_LEAST_EFFORT)
         self._allot(self._worth(pooled, tally), tally)
@@ -73,6 +76,7 @@ class Tuner:
         features = pulls(shears, values)[:, free]
         features -= features.mean(axis=0)
 
+        shears.variance[:] = values.var(axis=0).T + 1e-12
         shears.slopes[:] = 0
         for i, p in enumerate(free[:-1]):
             moved, later = features[:, i], slice(i + 1, None)
@@ -85,13 +89,26 @@ class Tuner:
             features[:, later] -= moved[:, None] * (np.einsum("ds,dqs->qs", moved, features[:, later]) / size)
         shears.used[:] = shears.slopes.any(axis=2)
 
-    def _learn_mixtures(self, draws: Draws, sessions: Ints) -> None:
+    def _learn_jumps(self, draws: Draws, sessions: Ints) -> None:
         target, free = self.target, self.target.sessions.indices
         for s in sessions.tolist():
             effects = draws.effect[:, :, target.effects.unit[:, s]] @ target.effects.weight[:, s]
             mean = draws.mu[:, free, target.means.cell[s]] + effects[:, free]
             sd = draws.sd[:, free, target.spreads.stratum[free, s]]
             fit_mixture(self.schedule.mixtures, s, free, draws.values[:, free, s], mean, sd)
+
+    def _learn_leaps(self, draws: Draws, due: np.ndarray) -> None:
+        """Fit the mixtures of the leaps that have a session whose own is due."""
+        for row in np.flatnonzero(np.asarray(self.moves.kind) == Kind.LEAP):
+            move = Move(*self.schedule.moves[row])
+            members = self.schedule.members[move.first : move.last]
+            if due[members].any():
+                carried = draws.sd[0, :, move.slot] > 0 if move.column == NONE else self.schedule.shears.carries[move.p]
+                free = np.flatnonzero(carried)
+                means = draws.values[:, :, members].mean(axis=2)[:, free]
+                fit_mixture(
+                    self.schedule.mixtures, move.mixture, free, means, np.zeros_like(means), np.ones_like(means)
+                )
 
     def _worth(self, draws: Draws, tally: Floats) -> Floats:
         """From 0.1 to 1: less for a move whose steps are small beside the spread of what it moves."""
@@ -105,6 +122,10 @@ class Tuner:
         evaluations = np.maximum(tally[:, EVALUATIONS], 0.2 * tally[:, USES] + 1)
         gain = tally[:, SQUARES] / evaluations / (spread + 1e-300)
 
+        gain[kind == Kind.LEAP] = (
+            (tally[:, SQUARES] + 1)[kind == Kind.LEAP] / evaluations[kind == Kind.LEAP] * _LEAP_GAIN
+        )
+
         gibbs = (kind == Kind.OWN) & (np.asarray(moves.redraw) == 0)
         needed = gibbs | np.isin(kind, (Kind.REGRESS, Kind.JUMP, Kind.SWAP))
         # Scaling is the way out of the funnel at a small SD, which the draws so far may never have entered.
@@ -116,13 +137,23 @@ class Tuner:
         target, moves, kind = self.target, self.moves, np.asarray(self.moves.kind)
         residual_sds = np.take_along_axis(slow.sd, target.spreads.stratum, axis=1)
         effect_sds = slow.sd[:, target.spreads.strata :].max(axis=1, keepdims=True, initial=1.0)
-        above = np.maximum(np.maximum(slow.mu[:, target.means.cell], residual_sds), effect_sds)
+        of_means = slow.mu[:, target.means.cell]
+        above = np.maximum(np.maximum(of_means, residual_sds), effect_sds)
         own = np.maximum(slow.values, above)
+        # With random effects, a move of several sessions leaves their residuals alone, and so cannot help that SD.
+        together = np.maximum(slow.values, of_means) if len(target.effects.term) else own
 
         need = np.full(len(kind), own.max())
-        for row in np.flatnonzero(np.isin(kind, _OF_MANY_SESSIONS)):
+        for row in np.flatnonzero(np.isin(kind, (*_OF_MANY_SESSIONS, Kind.LEAP))):
             move = Move(*self.schedule.moves[row])
-            need[row] = above[move.p, self.schedule.members[move.first : move.last]].max()
+            members = self.schedule.members[move.first : move.last]
+            if move.kind == Kind.LEAP:
+                need[row] = together[:, members].min(axis=1).max()
+            elif not len(target.effects.term):
+                need[row] = above[move.p, members].max()
+            else:
+                sd = 1.0 if move.kind == Kind.COLUMN else slow.sd[move.p, move.slot]
+                need[row] = max(sd, of_means[move.p, members].max(), np.median(slow.values[move.p, members]))
         need[kind == Kind.OWN] = own[moves.p, self.session][kind == Kind.OWN]
         need[kind == Kind.JUMP] = slow.values.max(axis=0)
         need[kind == Kind.REGRESS] = above.max(axis=1)[moves.p][kind == Kind.REGRESS]

@@ -9,16 +9,21 @@ import numpy as np
 import pandas as pd
 
 from dberm_pymc.arguments import as_list, as_number, as_text, as_whole
+from dberm_pymc.data import MAX_SECONDS, Data, Session, check_size
 from dberm_pymc.errors import InputError, listing
 from dberm_pymc.files import PathLike
 from dberm_pymc.hierarchy.problem import SMALLEST_GROUP
 from dberm_pymc.inference.fitting import fit
-from dberm_pymc.parameters import EXTENSIONS, NAMES, as_vector
+from dberm_pymc.parameters import EXTENSIONS, NAMES, ORDER_IN_WORDS, Floats, as_vector, in_order
 from dberm_pymc.readers.populations import read_population
 from dberm_pymc.results.fit import Fit, load
-from dberm_pymc.simulation import simulate
+from dberm_pymc.simulation import draw_session, draw_subject, population
 from dberm_pymc.studies.runner import Setting, proportion, run
 from dberm_pymc.variants import VARIANTS, parse_variant
+
+# A ratio is simulated only if at least this share of the control's animals could take it and keep Eq. 4's order.
+_FEWEST_ABLE = 0.5
+_TRIAL_ANIMALS = 1000
 
 
 class Baseline(NamedTuple):
@@ -50,6 +55,8 @@ def power(
     """The probability that two independent groups show a credible effect in the right direction.
 
     A replicate that fails, does not converge or gives no verdict is counted, and counts as not detected.
+    Both groups are drawn from the animals that could take the ratio and keep Eq. 4's order, so that they differ by
+    exactly that ratio and in nothing else. A ratio that most animals could not take is refused.
 
     Parameters
     ----------
@@ -74,12 +81,22 @@ def power(
     _check(base, names, sizes, lengths, ratio, priors)
     common = base._asdict() | {"ratio": ratio, "priors": priors}
     common["resolution"] = base.resolution if resolution is None else as_number(resolution, "resolution", least=0)
-    settings = [
+    settings: list[Setting] = [
         common | {"parameter": name, "subjects": size, "session_length": length}
         for name, length, size in product(names, lengths, sizes)
     ]
-    results = run(detect, settings, replicates, seed=seed, executor=executor, store=store, progress=progress)
-    return pd.DataFrame([_row(setting, rows) for setting, rows in zip(settings, results, strict=True)])
+    refusals = {name: _refusal(base, name, ratio) for name in names}
+    if as_list(parameters) and any(refusals.values()):
+        raise InputError(next(filter(None, refusals.values())))
+    possible = [setting for setting in settings if not refusals[setting["parameter"]]]
+    results = iter(run(detect, possible, replicates, seed=seed, executor=executor, store=store, progress=progress))
+    rows = []
+    for setting in settings:
+        refusal = refusals[setting["parameter"]]
+        rows.append(
+            _row(setting, []) | {"mc_error": np.nan, "note": refusal} if refusal else _row(setting, next(results))
+        )
+    return pd.DataFrame(rows)
 
 
 def _check(base: Baseline, names: list[str], sizes: list[int], lengths: list[Any], ratio: float, priors: str) -> None:
@@ -88,6 +105,8 @@ def _check(base: Baseline, names: list[str], sizes: list[int], lengths: list[Any
         raise InputError(f"{listing(absent)}: not among the source's parameters, which are {listing(free)}.")
     if not all(length and length > 0 for length in lengths):
         raise InputError("Give the planned --session-length in seconds.")
+    if max(lengths) > MAX_SECONDS:
+        raise InputError(f"A session may last up to {MAX_SECONDS:g} s.")
     if not 0 < ratio < np.inf or priors not in ("flat", "weak"):
         raise InputError("The ratio must be above 0, and the priors flat or weak.")
     if min(sizes, default=0) < (SMALLEST_GROUP if priors == "flat" else 1):
@@ -114,16 +133,45 @@ def _baseline(source: Fit | pd.DataFrame | PathLike, group: str | None) -> Basel
     return Baseline(medians[group], sigmas[group], parse_variant(variant).widened(given).name, None, 0.01)
 
 
+def _pair(setting: Setting, rng: np.random.Generator) -> Floats:
+    """One animal's parameters as a control, and as it would be under treatment."""
+    ((medians, sigmas),) = population(setting["medians"], setting["sigmas"]).values()
+    pair = np.tile(draw_subject(medians, sigmas, rng), (2, 1))
+    pair[1, NAMES.index(setting["parameter"])] *= setting["ratio"]
+    return parse_variant(setting["variant"]).tie(pair)
+
+
+def _refusal(base: Baseline, name: str, ratio: float) -> str:
+    """Why a ratio cannot be simulated; empty if it can."""
+    setting, rng = base._asdict() | {"parameter": name, "ratio": ratio}, np.random.default_rng(0)
+    able = np.mean([in_order(_pair(setting, rng)).all() for _ in range(_TRIAL_ANIMALS)])
+    if able >= _FEWEST_ABLE:
+        return ""
+    return (
+        f"A ratio of {ratio:g} in {name} would break the model's order ({ORDER_IN_WORDS}) in {1 - able:.0%} of the "
+        "animals, so it cannot be simulated. Give a ratio nearer 1."
+    )
+
+
+def cohort(setting: Setting, rng: np.random.Generator) -> Data:
+    """A control and a treated group, whose populations differ by the setting's ratio in its parameter alone."""
+    sessions, truth, responses = [], {}, 0
+    length = setting["session_length"]
+    for (place, group), number in product(enumerate(("control", "treated")), range(1, setting["subjects"] + 1)):
+        pair = _pair(setting, rng)
+        while not in_order(pair).all():
+            pair = _pair(setting, rng)
+        subject = f"{group}-{number:02}"
+        times = draw_session(pair[place], length, rng, resolution=setting["resolution"])
+        sessions.append(Session(subject, times, length, columns={"group": group}))
+        truth[subject], responses = pair[place].tolist(), responses + len(times)
+        check_size(len(sessions), responses)
+    return Data(tuple(sessions), {"simulated": truth})
+
+
 def detect(setting: Setting, rng: np.random.Generator) -> dict[str, Any]:
     """One replicate: simulate a control and a treated group, and fit them."""
-    name, medians = setting["parameter"], setting["medians"]
-    data = simulate(
-        {"control": medians, "treated": medians | {name: medians[name] * setting["ratio"]}},
-        sigma=setting["sigmas"],
-        tied=parse_variant(setting["variant"]).tied,
-        seed=rng,
-        **{key: setting[key] for key in ("subjects", "session_length", "resolution")},
-    )
+    name, data = setting["parameter"], cohort(setting, rng)
     options = {key: setting[key] for key in ("resolution", "priors")}
     fitted = fit(data, setting["variant"], seed=int(rng.integers(2**31)), progress=False, **options)
     effect = fitted.effects().set_index("parameter").loc[name]

@@ -24,31 +24,39 @@ def quantile(rate: float, tail: float, share: float) -> float:
 
 @inlined
 def _hazard(z: Lanes, h: Lanes) -> Lanes:
-    return log1p(h * z) / h
+    return log1p(h * z) * (1.0 / h)
 
 
-@inner
-def log_term(b: Lanes, tail: Lanes, x: Lanes, censored: Lanes, r: float) -> Lanes:
-    """The log of the recorded density over b, for x > -r; or the log survival, where censored."""
+@inlined
+def term(b: Lanes, tail: Lanes, x: Lanes, censored: Lanes, r: float) -> tuple[Lanes, Lanes]:
+    """The recorded density over b, for x > -r, or the survival where censored: as an exponent and a factor."""
     h = maximum(tail, _LEAST_TAIL)
     stretch = 1.0 / (1.0 - h)
     z = b * stretch * maximum(x, 0.0)
     hazard = _hazard(z, h)
-    if r == 0:
-        return where(censored, 0.0 - hazard, log(stretch) - (1.0 + h) * hazard)
+    exponent, factor = 0.0 - (1.0 + h) * hazard, stretch
+    if r > 0:
+        # The hazard rate times the tick. Each further derivative of f multiplies by it and by 1 + n h.
+        step = b * stretch * r / (1.0 + h * z)
+        second = step * step * (1.0 + h) * (1.0 + 2.0 * h)
+        fourth = second * step * step * (1.0 + 3.0 * h) * (1.0 + 4.0 * h)
+        factor = stretch * (1.0 + second * (1 / 12) + fourth * (1 / 360))
+        steep = where(censored, 0.0, step * (1.0 + 2.0 * h)) > _SMOOTH
+        if some(steep):
+            exponent = where(steep, _by_differences(b, h, x, r), exponent)
+            factor = where(steep, 1.0, factor)
+        near = where(censored, np.inf, x) < r
+        if some(near):
+            exponent = where(near, 0.0, exponent)
+            factor = where(near, _near_delta(b, h, where(near, x, 0.0), r), factor)
+    return where(censored, 0.0 - hazard, exponent), where(censored, 1.0, factor)
 
-    # The hazard rate times the tick. Each further derivative of f multiplies by it and by 1 + n h.
-    step = b * stretch * r / (1.0 + h * z)
-    second = step * step * (1.0 + h) * (1.0 + 2.0 * h)
-    fourth = second * step * step * (1.0 + 3.0 * h) * (1.0 + 4.0 * h)
-    result = log(stretch * (1.0 + second * (1 / 12) + fourth * (1 / 360))) - (1.0 + h) * hazard
-    steep = where(censored, 0.0, step * (1.0 + 2.0 * h)) > _SMOOTH
-    if some(steep):
-        result = where(steep, _by_differences(b, h, x, r), result)
-    near = where(censored, np.inf, x) < r
-    if some(near):
-        result = where(near, _near_delta(b, h, x, r), result)
-    return where(censored, 0.0 - hazard, result)
+
+@inner
+def log_term(b: Lanes, tail: Lanes, x: Lanes, censored: Lanes, r: float) -> Lanes:
+    """The logarithm of `term`."""
+    exponent, factor = term(b, tail, x, censored, r)
+    return exponent + log(factor)
 
 
 @inlined
@@ -57,18 +65,18 @@ def _near_delta(b: Lanes, h: Lanes, x: Lanes, r: float) -> Lanes:
     outer = maximum(x + r, 0.0)
     middle = maximum(x, 0.0)
     difference = outer * outer * _scaled_j(b * outer, h) - 2.0 * middle * middle * _scaled_j(b * middle, h)
-    return log(maximum(difference * (1 / r**2), 1e-300))
+    return maximum(difference * (1 / r**2), 1e-30)
 
 
 @inlined
 def _scaled_j(span: Lanes, h: Lanes) -> Lanes:
     """J(x) / (b x^2), where `span` is b x; by its series where the closed form would cancel."""
-    z = span / (1.0 - h)
+    z = span * (1.0 / (1.0 - h))
     addend = total = splat(0.5)
     for n in range(1, _SERIES_TERMS):
         addend = addend * z * (1.0 + n * h) * (-1 / (n + 2))
         total = total + addend
-    result = total / (1.0 - h)
+    result = total * (1.0 / (1.0 - h))
     large = z > _SERIES_LIMIT
     if some(large):
         closed = (span - 1.0 + exp((h - 1.0) * _hazard(z, h))) / (span * span)
@@ -76,7 +84,7 @@ def _scaled_j(span: Lanes, h: Lanes) -> Lanes:
     return result
 
 
-@inlined
+@inner
 def _by_differences(b: Lanes, h: Lanes, x: Lanes, r: float) -> Lanes:
     """The second difference of K, from a tick beyond delta on. Each K is taken relative to the first."""
     tick = b * r / (1.0 - h)

@@ -1,8 +1,11 @@
 """A slice update along a line, which `own`, `effect`, `column`, `scale` and `stretch` each aim in their own way.
 
 One parameter of some sessions is displaced by ``step * direction``. Each session's other parameters are sheared
-along with it, by a function of the moved one alone, which adds nothing to the Jacobian. Where the move has a column,
-their coefficients follow by the mean shear.
+along with it, by a function of the moved one alone, which adds nothing to the Jacobian.
+
+A shear follows a ridge of the likelihood, and the hierarchy must be able to follow too. Where the move has a column
+or a random effect, the other parameters' coefficients or effects carry the mean shear. Their residuals take the rest
+only as far as their SDs give way: a residual under a small SD would otherwise stop the whole move.
 """
 
 from typing import NamedTuple
@@ -12,22 +15,22 @@ import numpy as np
 from dberm_pymc.likelihood.compiling import inlined
 from dberm_pymc.likelihood.lanes import load, splat, store
 from dberm_pymc.parameters import COUNT, Floats, Ints
+from dberm_pymc.sampler.carrying import carried_log_prior, carrier_weight, carry_out
 from dberm_pymc.sampler.density import (
     allowed,
-    coef_log_prior,
     commit,
     likelihood_change,
     residual,
     residual_sd,
     sd_log_prior,
     shift_log_density,
-    shift_range,
 )
 from dberm_pymc.sampler.slicing import shrink
 from dberm_pymc.sampler.target import LOWER, NONE, PADDED, UPPER, Line, Move, Shears, State, Target, Trial
 
 _MOST_ATTEMPTS = 30
-# The columns of a move's tally: its uses, its evaluations of the likelihood, and its squared steps.
+# The columns of a move's tally: its uses, its evaluations of the likelihood, and its squared steps (or, for
+# a jump or a leap, its acceptances).
 TALLIES = USES, EVALUATIONS, SQUARES = range(3)
 
 
@@ -62,60 +65,61 @@ def _step(slide: Slide, t: float) -> float:
 
 
 @inlined
-def _displace(slide: Slide, step: float) -> bool:
-    """Write the members' trial values and the mean shear along the column; false if any session is impossible."""
-    sessions, means = slide.target.sessions, slide.target.means
-    state, trial, shears, p = slide.state, slide.trial, slide.shears, slide.move.p
-    projected, squares = splat(0.0), 0.0
+def _prepare(slide: Slide) -> None:
+    """Judge how freely each level gives way. That rests on the other parameters' SDs, which the move leaves alone."""
+    target, state, trial, move = slide.target, slide.state, slide.trial, slide.move
+    for q in target.sessions.indices:
+        variance = 0.0
+        for s in slide.members:
+            trial.give[s, q] = min(residual_sd(target, state, s, q) ** 2 / slide.shears.variance[s, q], 1.0)
+            variance += slide.shears.variance[s, q] / len(slide.members)
+        trial.carry[q] = 0.0
+        if move.column != NONE:
+            trial.carry[q] = slide.shears.carries[move.p, q]
+        elif move.unit != NONE:
+            trial.carry[q] = min(state.sd[q, move.slot] ** 2 / variance, 1.0)
+    trial.carry[move.p] = 0.0
+
+
+@inlined
+def _find_shears(slide: Slide, step: float) -> bool:
+    """Write each member's shear, and what is carried of their mean; false if a moved value leaves its bounds."""
+    bounds, state, trial, shears, p = slide.target.sessions.bounds, slide.state, slide.trial, slide.shears, slide.move.p
+    projected, squares = splat(0.0), 1e-300
     for s in slide.members:
         old = state.values[s, p]
         new = old + step * trial.direction[s]
-        if not sessions.bounds[LOWER, s, p] <= new <= sessions.bounds[UPPER, s, p]:
+        if not bounds[LOWER, s, p] <= new <= bounds[UPPER, s, p]:
             return False
         shear = splat(0.0)
         if shears.used[s, p]:
             shear = load(shears.slopes, (s * COUNT + p) * PADDED) * (pull(shears, s, p, new) - pull(shears, s, p, old))
-        store(trial.values, s * PADDED, load(state.values, s * PADDED) + shear)
-        trial.values[s, p] = new
-        if not allowed(sessions, trial.values, s):
-            return False
-        if slide.move.column != NONE:
-            weight = means.basis[p, slide.move.column, means.cell[s]]
-            projected = projected + shear * weight
-            squares += weight * weight
-    store(trial.coef_change, 0, projected * (1 / max(squares, 1e-300)))
+        store(trial.shear, s * PADDED, shear)
+        weight = carrier_weight(slide.target, slide.move, s)
+        projected = projected + shear * weight
+        squares += weight * weight
+    store(trial.carried, 0, projected * load(trial.carry, 0) * (1 / squares))
     return True
 
 
 @inlined
-def _sheared_change(slide: Slide) -> float:
-    """The change in the group densities of the parameters that the shear moved."""
-    target, state, trial, move = slide.target, slide.state, slide.trial, slide.move
+def _displace(slide: Slide, step: float) -> float:
+    """Write the members' trial values, and return the change in their sheared residuals' densities."""
+    target, state, trial, p = slide.target, slide.state, slide.trial, slide.move.p
     change = 0.0
     for s in slide.members:
-        if not slide.shears.used[s, move.p]:
-            continue
+        carried = load(trial.carried, 0) * carrier_weight(slide.target, slide.move, s)
+        shift = (load(trial.shear, s * PADDED) - carried) * load(trial.give, s * PADDED)
+        store(trial.values, s * PADDED, load(state.values, s * PADDED) + carried + shift)
+        trial.values[s, p] = state.values[s, p] + step * trial.direction[s]
+        if not allowed(target.sessions, trial.values, s):
+            return -np.inf
         for q in target.sessions.indices:
-            shift = trial.values[s, q] - state.values[s, q]
-            if trial.coef_change[q] != 0:
-                shift -= trial.coef_change[q] * target.means.basis[q, move.column, target.means.cell[s]]
-            if q != move.p and shift != 0:
-                change += shift_log_density(residual(target, state, s, q), shift, residual_sd(target, state, s, q))
-    return change
-
-
-@inlined
-def _coefficients_change(slide: Slide) -> float:
-    """The change in the coefficients' priors; -inf outside their bounds."""
-    means, state, column = slide.target.means, slide.state, slide.move.column
-    change = 0.0
-    for q in slide.target.sessions.indices:
-        shift = slide.trial.coef_change[q]
-        if shift != 0:
-            lowest, highest = shift_range(means, state, q, means.basis[q, column])
-            if not lowest <= shift <= highest:
-                return -np.inf
-            change += coef_log_prior(means, state, q, column, shift) - coef_log_prior(means, state, q, column, 0.0)
+            own = (trial.shear[s, q] - trial.carried[q] * carrier_weight(slide.target, slide.move, s)) * trial.give[
+                s, q
+            ]
+            if q != p and own != 0:
+                change += shift_log_density(residual(target, state, s, q), own, residual_sd(target, state, s, q))
     return change
 
 
@@ -132,17 +136,14 @@ def _log_density_change(slide: Slide, t: float) -> float:
     """Write the trial for t. Its likelihood is evaluated only if all else is possible."""
     line, move, trial = slide.line, slide.move, slide.trial
     step = _step(slide, t)
-    if (line.knee > 0 and step <= -1) or not _displace(slide, step):
+    if (line.knee > 0 and step <= -1) or not _find_shears(slide, step):
         return -np.inf
-    change = -t * (line.offset + t / 2) * line.precision
+    change = _displace(slide, step) - t * (line.offset + t / 2) * line.precision
     if line.knee > 0:
         change += _sd_change(slide, t, step)
     if move.column != NONE:
-        for q in slide.target.sessions.indices:
-            trial.coef_change[q] *= slide.shears.carries[move.p, q]
-        trial.coef_change[move.p] = step * line.lead
-        change += _coefficients_change(slide)
-    change += _sheared_change(slide)
+        trial.carried[move.p] = step * line.lead
+    change += carried_log_prior(slide.target, slide.state, trial, move)
     if change > -np.inf:
         slide.tally[EVALUATIONS] += 1
         change += likelihood_change(slide.target, slide.state, trial, slide.members)
@@ -150,28 +151,16 @@ def _log_density_change(slide: Slide, t: float) -> float:
 
 
 @inlined
-def _accept(slide: Slide, step: float) -> None:
-    means, state, trial, move = slide.target.means, slide.state, slide.trial, slide.move
-    commit(state, trial, slide.members)
-    if slide.line.knee > 0:
-        state.sd[move.p, move.slot] *= 1 + step
-    if move.column == NONE:
-        return
-    for q in slide.target.sessions.indices:
-        if trial.coef_change[q] != 0:
-            for j in range(means.rank[q]):
-                state.coef[q, j] += trial.coef_change[q] * means.lift[q, move.column, j]
-            for cell in range(state.mu.shape[1]):
-                state.mu[q, cell] += trial.coef_change[q] * means.basis[q, move.column, cell]
-
-
-@inlined
 def update(slide: Slide, rng: np.random.Generator) -> tuple[float, int]:
     """Make the move. Returns the step, which is 0 if none was taken, and the number of proposals that missed."""
+    _prepare(slide)
     attempts = 1 if slide.move.redraw else _MOST_ATTEMPTS
     t, misses = shrink(_log_density_change, slide, slide.line.left, slide.line.right, attempts, rng)
     step = _step(slide, t)
     if misses < attempts:
-        _accept(slide, step)
+        commit(slide.state, slide.trial, slide.members)
+        carry_out(slide.target, slide.state, slide.trial, slide.move)
+        if slide.line.knee > 0:
+            slide.state.sd[slide.move.p, slide.move.slot] *= 1 + step
         slide.tally[SQUARES] += t * t
     return step, misses

@@ -3,9 +3,9 @@
 import argparse
 from unittest.mock import patch
 
-from dberm_pymc.bayes.sweep import chain
-
-from dberm_pymc.studies import calibration, runner
+from benchmarks import ranks as calibration
+from dberm_pymc.sampler import chain
+from dberm_pymc.studies import runner
 
 
 def ranks_without_jacobian(setting, rng):
@@ -14,7 +14,7 @@ def ranks_without_jacobian(setting, rng):
 
     def make_wrongly(problem):
         target = make_target(problem)
-        target.sd_shape[:, 0] -= 1
+        target.spreads.power[:] -= 1
         return target
 
     with patch.object(chain, "make_target", make_wrongly):

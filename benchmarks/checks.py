@@ -9,7 +9,7 @@ import pandas as pd
 import dberm_pymc as dberm
 from benchmarks.cohorts import VARIANTS
 from dberm_pymc.likelihood.density import trajectories
-from dberm_pymc.parameters import DELTA
+from dberm_pymc.parameters import DELTA, as_vector
 from dberm_pymc.studies import runner
 
 # Each pause as a multiple of the model's mean pause.
@@ -32,8 +32,8 @@ def redrawn(session, theta, pause, rng):
 def checked(setting, rng):
     data = dberm.simulate(setting["study"], resolution=0.01, seed=rng)
     if pause := PAUSES.get(setting["truth"]):
-        pairs = zip(data.sessions, dberm.true_values(data).to_numpy(), strict=True)
-        data = dberm.Data(tuple(redrawn(session, theta.copy(), pause, rng) for session, theta in pairs))
+        pairs = zip(data.sessions, dberm.true_values(data).to_dict("records"), strict=True)
+        data = dberm.Data(tuple(redrawn(session, as_vector(theta), pause, rng) for session, theta in pairs))
     checks = dberm.check(dberm.fit_ml(data, VARIANTS[setting["study"]]), seed=int(rng.integers(2**31)))
     return {"passed": checks.passed, "p": checks.table.dropna()[["check", "p_value"]].to_numpy().tolist()}
 

@@ -14,6 +14,24 @@ def rats(data: Path, days=(1,)):
     return dberm.read(folders, times="T", codes="E", response=22, session_length="H", subjects=table)
 
 
+def mice(data: Path):
+    """The public oral fentanyl extinction sessions."""
+    return dberm.read(
+        data / "mice/sessions",
+        subjects=data / "mice/Golden R01 Behavior Master Key.xlsx",
+        subject_column="TagNumber",
+        where="program=Golden_Liq_SelfAdmin_EXT",
+        times="T",
+        codes="E",
+        response=22,
+        session_length="H",
+    )
+
+
+def pigeons(data: Path):
+    return dberm.read(data / "pigeons/responses.csv", reinforcers=data / "pigeons/reinforcers.csv")
+
+
 def reference_cohort(data: Path, kind: str, suffix: str = ""):
     return rats(data) if kind == "rats" else dberm.read(data / f"cohorts/{kind}{suffix}.csv")
 

@@ -41,7 +41,7 @@ def analyse(setting: Setting, rng: np.random.Generator) -> dict[str, Any]:
         fitted = fit(data, selection, seed=seed, priors=priors, progress=False)
         covered = [
             [row.parameter, bool(row.lower <= truth <= row.upper), row.rests_on_prior]
-            for row in fitted.groups().query("parameter in @NAMES").itertuples()
+            for row in fitted.groups().query("parameter in @PAPERS").itertuples()
             if (truth := _true_medians(study, columns[row.group])[NAMES.index(row.parameter)]) > 0
         ]
         result[priors] = {"converged": fitted.converged, "effects": _verdicts(fitted.effects()), "covered": covered}
@@ -58,11 +58,11 @@ def _verdicts(effects: pd.DataFrame) -> dict[str, list[Any]]:
 
 
 def rates(results: Sequence[Mapping[str, Any]], method: str) -> pd.DataFrame:
-    """By parameter, over the replicates in which AICc kept it.
+    """By parameter, over the replicates in which it was sampled.
 
     `credible` is the share called credible, `withheld` the share without a verdict, and `excludes_1` what the
     paper's rule would call credible. `coverage` is that of the group medians; `coverage_unflagged` leaves out the
-    rows that say they describe a bound.
+    rows that say they describe the prior.
     """
     runs = [result[method] for result in results if method in result]
     effects = pd.DataFrame(

@@ -10,7 +10,7 @@ import pandas as pd
 
 import dberm_pymc as dberm
 from dberm_pymc.data import Session
-from dberm_pymc.parameters import B0, as_vector
+from dberm_pymc.parameters import B0, COUNT, as_vector
 from dberm_pymc.simulation import draw_session
 from dberm_pymc.studies import runner
 
@@ -40,7 +40,7 @@ def outcome(data, truth, rng, **options):
 def factorial(setting, rng):
     """An unbalanced 2 x 2 of 18 subjects; treatment doubles b0 in males and triples it in females."""
     sessions = [
-        session(f"{group}{sex}{i}", "", {"group": group, "sex": sex}, on_b0(ratio) + rng.normal(0, 0.3, 9), rng)
+        session(f"{group}{sex}{i}", "", {"group": group, "sex": sex}, on_b0(ratio) + rng.normal(0, 0.3, COUNT), rng)
         for (group, sex), ratio, size in zip(product("AB", "mf"), (1, 1, 2, 3), (5, 4, 4, 5), strict=True)
         for i in range(size)
     ]
@@ -52,12 +52,12 @@ def crossover(setting, rng):
     """Six subjects under both conditions; treatment doubles b0, whose log SD between subjects is 0.9."""
     sessions = []
     for subject in range(6):
-        own = rng.normal(0, 0.3, 9) * (1 + 2 * (on_b0(2) > 0))
+        own = rng.normal(0, 0.3, COUNT) * (1 + 2 * (on_b0(2) > 0))
         for group, ratio in (("A", 1), ("B", 2)):
-            mean = own + on_b0(ratio) + rng.normal(0, setting["effect_sd"], 9)
+            mean = own + on_b0(ratio) + rng.normal(0, setting["effect_sd"], COUNT)
             for repeat in range(setting["repeats"]):
                 sessions.append(
-                    session(str(subject), f"{group}{repeat}", {"group": group}, mean + rng.normal(0, 0.1, 9), rng)
+                    session(str(subject), f"{group}{repeat}", {"group": group}, mean + rng.normal(0, 0.1, COUNT), rng)
                 )
     if not setting["paired"]:
         sessions = [replace(one, subject=one.name) for one in sessions]
@@ -73,7 +73,7 @@ def updating(setting, rng):
     updated = dberm.fit(second, priors=dberm.fit(first, max_sweeps=1, **options), **options)
     joint = dberm.fit(dberm.Data(first.sessions + second.sessions), **options)
     gaps = {}
-    for name in joint.variant.free:
+    for name in joint.variant.pooled:
         one, other = (fit.posterior[f"mu_{name}"].reshape(-1, 2) for fit in (updated, joint))
         gaps[name] = float((np.abs(np.median(one, axis=0) - np.median(other, axis=0)) / other.std(axis=0)).max())
     return gaps

@@ -3,8 +3,9 @@
 import argparse
 from collections import Counter
 
+from benchmarks import coverage
 from dberm_pymc.simulation import paper_study
-from dberm_pymc.studies import error_rates, runner
+from dberm_pymc.studies import runner
 
 GENERATING = {"strain": "c=0", "dose": "gamma=0,omega=0"}
 
@@ -15,7 +16,7 @@ def show(title, results):
     for method in ("flat", "weak", "two-stage"):
         if runs := [result[method] for result in results if method in result]:
             print(f"\n{method}: {sum(run['converged'] for run in runs)} of {len(runs)} converged")
-            print(error_rates.rates(results, method).round(3).to_string())
+            print(coverage.rates(results, method).round(3).to_string())
 
 
 def main():
@@ -33,7 +34,7 @@ def main():
     with runner.cluster(args.scheduler) as executor:
 
         def run(settings, replicates):
-            results = runner.run(error_rates.analyse, settings, replicates, executor=executor, store=args.store)
+            results = runner.run(coverage.analyse, settings, replicates, executor=executor, store=args.store)
             return [(setting["study"], rows) for setting, rows in zip(settings, results, strict=True)]
 
         nulls = run([setting | {"priors": ["flat"]} for setting in null], args.null // 2 - args.null // 8)

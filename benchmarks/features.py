@@ -16,6 +16,7 @@ import pandas as pd
 
 import dberm_pymc as dberm
 from benchmarks.cohorts import VARIANTS, reference_cohort, tenfold, warm_caches
+from dberm_pymc.parameters import as_vector
 from dberm_pymc.reporting.figures import draw_all
 from dberm_pymc.reporting.page import render
 from dberm_pymc.sampler.convergence import diagnose, reported
@@ -118,7 +119,7 @@ def sampling(args, _):
         data, clock = reference_cohort(args.data, kind, "_10ms"), Clock()
         clock("select", dberm.select, data)
         clock("fit", dberm.fit, data, VARIANTS[kind], seed=1, progress=False)
-        truth = pd.read_csv(args.data / f"cohorts/{kind}_truth.csv").iloc[:, 2:].to_numpy()
+        truth = map(as_vector, pd.read_csv(args.data / f"cohorts/{kind}_truth.csv").iloc[:, 2:].to_dict("records"))
         jobs = [
             (np.tile(theta, (3000, 1)), Intervals.of(s).table) for theta, s in zip(truth, data.sessions, strict=True)
         ]

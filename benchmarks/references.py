@@ -9,7 +9,7 @@ import pandas as pd
 from arviz_stats.base import array_stats
 
 import dberm_pymc as dberm
-from benchmarks.cohorts import VARIANTS, rats, reference_cohort, warm_caches
+from benchmarks.cohorts import VARIANTS, mice, pigeons, rats, reference_cohort, warm_caches
 from dberm_pymc.variants import parse_variant
 
 POSTERIORS = {"strain": "cohorts/strain", "dose": "cohorts/dose", "rats": "fentanyl/day1"}
@@ -34,19 +34,19 @@ def posteriors(folder):
 def optima(folder):
     for kind, name in OPTIMA.items():
         data, known = reference_cohort(folder, kind, "_10ms"), pd.read_csv(folder / name)
-        fits = dberm.select(data, list(known["variant"].unique())).fits
+        fits = dberm.select(data, [f"{variant},stray=0" for variant in known["variant"].unique()]).fits
         found = {name: fit.table.set_index("subject")["log_likelihood"] for name, fit in fits.items()}
         gaps = np.array([found[parse_variant(v).name][subject] - value for subject, v, value in known.to_numpy()])
         print(f"{kind}: {len(gaps)} optima; worst {gaps.min():+.3f}; {(gaps > 0.05).sum()} are higher by over 0.05")
 
 
 def designs(folder):
-    pigeons = dberm.read(folder / "pigeons/responses.csv", reinforcers=folder / "pigeons/reinforcers.csv")
     for name, data, options in [
         ("rats, day 1", rats(folder), {}),
         ("rats, day 1, group * sex", rats(folder), {"formula": "group * sex"}),
         ("rats, five days, group + C(day)", rats(folder, range(1, 6)), {"formula": "group + C(day)"}),
-        ("pigeons", pigeons, {"variant": "berm"}),
+        ("mice", mice(folder), {"formula": "Strain * Sex"}),
+        ("pigeons", pigeons(folder), {"variant": "berm"}),
     ]:
         began = time.perf_counter()
         fit = dberm.fit(data, seed=1, progress=False, **options)

@@ -78,9 +78,9 @@ def crossover(rng):
 
 
 def own_slopes(rng):
-    """Two groups of five over four days. Each animal has slopes of its own, and their mean is 0."""
+    """Two groups of four over four days. Each animal has slopes of its own, and their mean is 0."""
     sessions = []
-    for subject in range(10):
+    for subject in range(8):
         own, slopes = rng.normal(0, 0.3, 4), rng.normal(0, 0.15, 4)
         for day in range(1, 5):
             shifts = own + slopes * (day - 2.5) + rng.normal(0, 0.1, 4)

@@ -9,7 +9,7 @@ import dberm_pymc as dberm
 from dberm_pymc.likelihood.intervals import Intervals
 from dberm_pymc.likelihood.kernel import totals
 from dberm_pymc.ml.climb import climb, make_work
-from dberm_pymc.ml.search import search
+from dberm_pymc.ml.search import Search
 from dberm_pymc.ml.selection import PHASE_1
 from dberm_pymc.ml.space import make_space, to_parameters
 from dberm_pymc.studies import runner
@@ -34,10 +34,12 @@ def gaps(setting, rng):
     data, rows = dberm.simulate(setting["study"], resolution=0.01, seed=rng), []
     for session in data.responding:
         spans = Intervals.of(session)
-        usual, heavy = (search(spans, [VARIANTS["full"]], 0.01, data.longest, effort) for effort in (1, 15))
+        usual, heavy = (Search(spans, 0.01, data.longest, effort=effort) for effort in (1, 15))
         for variant in map(VARIANTS.get, PHASE_1):
-            found = usual[variant].log_likelihood
-            rows.append([heavy[variant].log_likelihood - found, evolved(spans, variant, data.longest, rng) - found])
+            found = usual.optimum(variant).log_likelihood
+            rows.append(
+                [heavy.optimum(variant).log_likelihood - found, evolved(spans, variant, data.longest, rng) - found]
+            )
     return {"gaps": rows}
 
 

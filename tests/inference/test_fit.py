@@ -1,17 +1,15 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import integrate, signal
 
 import dberm_pymc as dberm
 from dberm_pymc.ml.climb import climb
-from dberm_pymc.results.verdicts import CellMeans
 from dberm_pymc.sampler.convergence import geweke
 from dberm_pymc.sampler.run import pulls, sweep
 from dberm_pymc.threads import one_core
-from tests.conftest import ANIMAL, SIMPLE, cohort, silenced, with_sessions
+from tests.conftest import ANIMAL, SIMPLE, cohort, with_sessions
 
 
 def effect(fit, parameter):
@@ -84,29 +82,9 @@ def test_chains_that_did_not_converge_give_no_verdicts(data):
 
 def test_a_parameter_that_the_data_cannot_tell_from_zero_says_so(data):
     fit = dberm.fit(data, "c=0,alpha=0,omega=0", seed=1)
-    notes = fit.groups().groupby("parameter")["note"].agg(lambda notes: notes.str.contains("bound").all())
-    assert notes[notes].index.tolist() == ["gamma", "half_life_L0"]
-    assert pd.isna(effect(fit, "gamma").credible)
-
-
-@pytest.mark.parametrize(
-    ("share_on_plateau", "otherwise", "credible"),
-    [(0.5, -9.0, True), (1.0, -9.0, True), (0.99, -5.5, None), (0.5, -6.0, None)],
-)
-def test_a_verdict_survives_a_bound_only_if_it_does_not_rest_on_it(fit, share_on_plateau, otherwise, credible):
-    rng = np.random.default_rng(1)
-    mu = rng.normal([-6.0, otherwise], 0.2, (4, 1000, 2))
-    mu[..., 1] = np.where(rng.random((4, 1000)) < share_on_plateau, rng.uniform(-15, -11, (4, 1000)), mu[..., 1])
-    means = CellMeans.of(fit.problem, {**fit.posterior, "mu_beta": mu, "sigma_beta": np.ones_like(mu)}, "beta")
-    assert means.verdict(fit.problem.contrasts["beta"][0]).credible is credible
-
-
-@pytest.mark.parametrize(("silent", "credible"), [([0], True), ([8, 9], None)])
-def test_non_responders_withhold_only_the_verdicts_that_they_could_change(data, silent, credible):
-    fit = dberm.fit(silenced(data, silent), SIMPLE, seed=1, priors="weak")
-    b0 = effect(fit, "b0")
-    assert (b0.non_responders, None if pd.isna(b0.credible) else b0.credible) == (len(silent), credible)
-    assert fit.subjects()["estimate"].isna().sum() == 5 * len(silent)
+    flagged = fit.groups().groupby("parameter")["rests_on_prior"].all()
+    assert flagged[flagged].index.tolist() == ["gamma", "half_life_L0"]
+    assert effect(fit, "gamma").rests_on_prior
 
 
 def test_subjects_with_one_or_two_responses_are_ordinary(data):
@@ -154,12 +132,6 @@ def test_weak_priors_serve_a_single_animal():
     fit = dberm.fit(dberm.simulate(ANIMAL, seed=1), SIMPLE, priors="weak", seed=1)
     assert fit.converged
     assert fit.effects().empty
-
-
-def test_sensitivity_sets_both_priors_side_by_side(fit):
-    row = dberm.sensitivity(fit).set_index("parameter").loc["b0"]
-    assert row.ratio_flat == effect(fit, "b0").ratio
-    assert 0 < abs(row["shift"]) < 0.5
 
 
 def test_geweke_is_standard_normal_for_stationary_chains_and_not_for_drifting_ones():

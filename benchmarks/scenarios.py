@@ -83,7 +83,7 @@ def own_slopes(rng):
     for subject in range(8):
         own, slopes = rng.normal(0, 0.3, 4), rng.normal(0, 0.15, 4)
         for day in range(1, 5):
-            shifts = own + slopes * (day - 2.5) + rng.normal(0, 0.1, 4)
+            shifts = own + slopes * (day - 2.5) + rng.normal(0, 0.2, 4)
             columns = {"group": "AB"[subject % 2], "day": str(day)}
             sessions.append(session(str(subject), str(day), columns, STEADY, shifts, rng, 600.0))
     return Study(dberm.Data(tuple(sessions)), "group * day")
@@ -95,7 +95,7 @@ def crossed(rng):
     for subject in range(8):
         own, by_drug, by_cue = rng.normal(0, 0.3, 4), rng.normal(0, 0.25, (2, 4)), rng.normal(0, 0.25, (2, 4))
         for drug, cue in np.ndindex(2, 2):
-            shifts = own + by_drug[drug] + by_cue[cue] + rng.normal(0, 0.1, 4)
+            shifts = own + by_drug[drug] + by_cue[cue] + rng.normal(0, 0.2, 4)
             columns = {"drug": ("saline", "drug")[drug], "cue": ("dark", "light")[cue]}
             sessions.append(session(str(subject), f"{drug}{cue}", columns, STEADY, shifts, rng, 600.0))
     return Study(dberm.Data(tuple(sessions)), "drug * cue")
@@ -113,9 +113,8 @@ def batches(rng):
     return Study(dberm.Data(tuple(sessions)), "group + (1 | Run)")
 
 
-# What the treated group has in place of ANIMAL's value, or of 0.
+# What the treated group has in place of ANIMAL's value, or of 0. For delta there is `halved_delta`.
 CHANGED = {
-    "delta": 0.24,
     "L0": 4.0,
     "w0": 6.0,
     "b0": 0.2,

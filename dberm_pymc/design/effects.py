@@ -22,15 +22,10 @@ class Verdict(NamedTuple):
     notes: list[str]
 
 
-def _absent(design: Design, contrast: Contrast) -> np.ndarray:
-    return np.flatnonzero(~np.asarray(design.responded) & (contrast.sessions != 0))
-
-
 def absence_note(design: Design, contrast: Contrast) -> tuple[int, list[str]]:
-    """The number of sessions without responses that a contrast spans, and a note of where they are."""
-    cells, counts = np.unique(np.asarray(design.cell)[_absent(design, contrast)], return_counts=True)
-    places = ", ".join(f"{count} in {design.cells[cell]}" for cell, count in zip(cells, counts, strict=True))
-    return int(counts.sum()), [f"among responders (silent: {places})"] if places else []
+    """The number of sessions without responses that a contrast spans, and a note if there are any."""
+    silent = int((~np.asarray(design.responded) & (contrast.sessions != 0)).sum())
+    return silent, ["among responders"] if silent else []
 
 
 def effects_table(rows: Sequence[dict[str, Any]], columns: Sequence[str]) -> pd.DataFrame:

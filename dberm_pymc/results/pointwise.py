@@ -11,7 +11,6 @@ from collections.abc import Iterator
 
 import numpy as np
 import xarray as xr
-from scipy.special import logsumexp
 
 from dberm_pymc.hierarchy.variables import Posterior, expected_logs, session_draws
 from dberm_pymc.hierarchy.problem import Problem
@@ -81,8 +80,8 @@ def _without_delta(
         nodes, weights = _quadrature(problem, *part, np.median(thetas, axis=0), mean, sd)
         grid, values = thetas[np.nonzero(weights)[0]], np.full(nodes.shape, -np.inf)
         grid[:, DELTA] = np.exp(nodes[weights != 0])
-        values[weights != 0] = kernel.totals(grid, part[0].table, problem.resolution)
-        return logsumexp(values - 0.5 * ((nodes - mean[:, None]) / sd[:, None]) ** 2, b=weights, axis=1)
+        values[weights != 0] = kernel.totals(grid, part[0].table, problem.resolution) + np.log(weights[weights != 0])
+        return np.logaddexp.reduce(values - 0.5 * ((nodes - mean[:, None]) / sd[:, None]) ** 2, axis=1)
 
     whole, without = parallel_map(integral, parts)
     return whole - without

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
+from importlib.metadata import version
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -80,6 +81,7 @@ def power(
     ratio = as_number(ratio, "The ratio")
     _check(base, names, sizes, lengths, ratio, priors)
     common = base._asdict() | {"ratio": ratio, "priors": priors}
+    common["release"] = version("dberm_pymc")  # Replicates that another release stored are not reused.
     common["resolution"] = base.resolution if resolution is None else as_number(resolution, "resolution", least=0)
     settings: list[Setting] = [
         common | {"parameter": name, "subjects": size, "session_length": length}

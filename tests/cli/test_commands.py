@@ -92,7 +92,7 @@ def test_ctrl_c_in_a_finaliser_still_stops_the_command(run, monkeypatch):
         for _ in range(500):
             time.sleep(0.01)
 
-    monkeypatch.setattr("dberm_pymc.readers.inspection.inspect", slowly)
+    monkeypatch.setattr("dberm_pymc.inspect", slowly)
     assert run("inspect rats.csv") == (130, "")
 
 

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import integrate, signal
+from scipy import integrate, signal, stats
 
 import dberm_pymc as dberm
 from dberm_pymc.ml.climb import climb
@@ -112,7 +112,7 @@ def test_updating_agrees_with_fitting_both_cohorts_at_once(data, fit, tmp_path):
     for name in ("mu_delta", "mu_w0", "mu_b0", "mu_L0", "mu_beta"):
         one, other = (f.posterior[name].reshape(-1, 2) for f in (updated, together))
         assert (np.abs(np.median(one, axis=0) - np.median(other, axis=0)) < 0.2 * other.std(axis=0)).all()
-        assert one.std(axis=0) == pytest.approx(other.std(axis=0), rel=0.2)
+        assert stats.iqr(one, axis=0) == pytest.approx(stats.iqr(other, axis=0), rel=0.2)
     assert updated.subjects()["subject"].unique().tolist() == [session.subject for session in second.sessions]
     assert updated.with_log_likelihood(200).log_likelihood.sizes["interval"] == second.responses
     assert len(dberm.check(updated).table) == 4 * len(second.sessions)

@@ -25,8 +25,8 @@ def test_a_clear_finding_survives_other_priors_and_any_one_animal():
 
 
 def test_a_finding_that_needs_one_animal_names_it():
-    """Four animals a group give an SD two degrees of freedom, and three give it one, so intervals grow much wider."""
-    counts = {"A": [200, 260, 330, 420], "B": [800, 1000, 1300, 1650]}
+    """Under flat priors, a group of three has a far wider interval than one of four."""
+    counts = {"A": [200, 260, 330, 420], "B": [1000, 1300, 1700, 2150]}
     table = dberm.sensitivity(dberm.fit(evenly_pressing(counts), "poisson", seed=1))
     assert table["credible_flat"][0]
     assert "leaving out" in table["rests_on"][0]

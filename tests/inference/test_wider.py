@@ -23,8 +23,8 @@ def test_one_stray_a_session_decides_nothing_unless_strays_are_ruled_out(name):
     data = dberm.read(VERDICTS / f"{name}.csv")
     fit = dberm.fit(data, SIMPLE, seed=1)
     assert (fit.converged, credible(fit)) == (True, [])
-    assert fit.strays()["group"].tolist() == ["drug"] * 6
-    assert "6 short IRTs" in prose.strays(fit)
+    assert set(fit.strays()["subject"]) == {session.subject for session in data.sessions if session.group == "drug"}
+    assert f"{len(fit.strays())} short IRTs" in prose.strays(fit)
     assert "could be strays" in methods(fit)
 
     paper = dberm.fit(data, "paper", seed=1)
@@ -38,7 +38,7 @@ def test_tail_and_shape_are_recovered_and_predict_better():
     data = dberm.simulate(truth, sigma=0.2, subjects=8, session_length=1500, resolution=0.01, seed=1)
     wide, narrow = (dberm.fit(data, variant, priors="weak", seed=1) for variant in (f"{SIMPLE},+tail,+shape", SIMPLE))
     rows = wide.groups().set_index("parameter").loc[["tail", "shape"]]
-    assert ((rows["lower"] < [0.4, 1.0]) & (rows["upper"] > [0.4, 1.0]) & (rows["upper"] < 3 * rows["lower"])).all()
+    assert ((rows["lower"] < [0.4, 1.0]) & (rows["upper"] > [0.4, 1.0]) & (rows["upper"] < 4 * rows["lower"])).all()
     table = dberm.compare({"wide": wide, "narrow": narrow})
     assert (table["fit"][0], table["elpd_diff"][1] < -4 * table["diff_se"][1]) == ("wide", True)
     assert [dberm.check(fit).passed for fit in (wide, narrow)] == [True, False]

@@ -105,9 +105,9 @@ def test_two_stage_is_the_t_test(data):
     assert row.p_value == pytest.approx(stats.ttest_rel(logs[5:], logs[:5]).pvalue)
 
 
-def test_two_stage_withholds_a_verdict_that_non_responders_could_reverse(data):
+def test_two_stage_says_that_it_compares_responders(data):
     row = dberm.fit_ml(silenced(data, [8, 9]), SIMPLE).two_stage().set_index("parameter").loc["b0"]
-    assert (row.non_responders, "could have made" in row.note) == (2, True)
+    assert (row.non_responders, "among responders" in row.note) == (2, True)
 
 
 def test_bouts_partition_the_responses_at_the_criterion():

@@ -73,7 +73,7 @@ def test_too_few_intervals_for_a_variant():
 
 @pytest.mark.parametrize("wider", [{"tail": 0.5}, {"shape": 1.5}, {"tail": 0.5, "shape": 1.5}])
 def test_the_third_phase_adds_what_the_animals_have(wider):
-    data = dberm.simulate(ANIMAL | wider, subjects=8, resolution=0.01, seed=1)
+    data = dberm.simulate(ANIMAL | wider | {"b0": 0.2, "beta": 5e-4}, subjects=6, resolution=0.01, seed=1)
     selection = dberm.select(data)
     assert selection.variant.extensions == tuple(wider)
     assert selection.fits[selection.best].table[list(wider)].median().to_dict() == pytest.approx(wider, rel=0.3)

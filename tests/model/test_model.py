@@ -43,7 +43,12 @@ def uncompiled_graphs():
 def test_the_sweep_and_the_model_have_one_density(name):
     problem = PROBLEMS[name]()
     model = pm.model.transform.conditioning.remove_value_transforms(model_of(problem))
-    log_density, chain = model.compile_logp(), start_chains(problem, [np.random.default_rng(1)])[0]
+    # Without compiling, PyTensor cannot add more than 32 terms at once.
+    terms, chain = model.compile_logp(sum=False), start_chains(problem, [np.random.default_rng(1)])[0]
+
+    def log_density(point):
+        return sum(map(np.sum, terms(point)))
+
     pairs = []
     for _ in range(8):
         chain.advance(2)
@@ -148,7 +153,7 @@ def test_censoring_and_truncation_use_the_survival_function():
     irt = dberm.DBERM.dist(**ANIMAL, tail=0.3)
     survival = dberm.log_density(0.0, 20.0, ANIMAL | {"tail": 0.3}, censored=True)
     density = dberm.log_density(0.0, 5.0, ANIMAL | {"tail": 0.3})
-    assert pm.logp(pm.Censored.dist(irt, upper=20.0), [5.0, 20.0]).eval() == pytest.approx([density, survival])
+    assert pm.logp(pm.Censored.dist(irt, upper=20.0), [5.0, 20.0]).eval() == pytest.approx(np.ravel([density, survival]))
     truncated = pm.logp(pm.Truncated.dist(irt, upper=20.0), 5.0).eval()
     assert truncated == pytest.approx(density - np.log1p(-np.exp(survival)))
 

@@ -127,8 +127,8 @@ CHANGED = {
 
 
 def only(name, rng):
-    """Two groups that differ in one parameter alone."""
-    return Study(two_groups(rng, treated=ANIMAL | {name: CHANGED[name]}), real=(name,))
+    """Two groups of five that differ in one parameter alone."""
+    return Study(two_groups(rng, treated=ANIMAL | {name: CHANGED[name]}, subjects=5, length=1500.0), real=(name,))
 
 
 SCENARIOS = {

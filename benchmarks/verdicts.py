@@ -53,8 +53,9 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--store", default="results/verdicts.jsonl")
     args = parser.parse_args()
-    for name in args.scenarios:
-        (results,) = runner.run(judged, [{"scenario": name}], args.studies, seed=args.seed, store=args.store)
+    settings = [{"scenario": name} for name in args.scenarios]
+    by_scenario = runner.run(judged, settings, args.studies, seed=args.seed, store=args.store)
+    for name, results in zip(args.scenarios, by_scenario, strict=True):
         show(name, results)
 
 

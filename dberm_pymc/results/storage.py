@@ -5,6 +5,7 @@ import json
 from dataclasses import asdict, fields
 from typing import Any, NamedTuple
 
+import h5py
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -98,13 +99,17 @@ def load(path: PathLike) -> Contents:
     if sealed and content[-size:] != _seal(content[:-size]):
         raise damaged
     try:
-        with xr.open_datatree(file, engine="h5netcdf") as opened:
-            tree = opened.load()
-        found = tree.attrs["dberm_format"]
+        # h5netcdf prints a traceback of its own on a damaged header, so h5py reads that first.
+        with h5py.File(file) as opened:
+            found = np.asarray(dict(opened.attrs)["dberm_format"]).item()
         if found <= FORMAT_VERSION:
+            if not sealed and found > 1:
+                raise damaged
+            with xr.open_datatree(file, engine="h5netcdf") as opened:
+                tree = opened.load()
             document = json.loads(tree.attrs["dberm"])
             contents = _contents(tree, from_format_1(document) if found == 1 else document)
-            if sealed or (found == 1 and _consistent(contents)):
+            if sealed or _consistent(contents):
                 return contents
             raise damaged
     except (OSError, KeyError, ValueError, TypeError, RuntimeError):

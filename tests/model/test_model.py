@@ -153,7 +153,9 @@ def test_censoring_and_truncation_use_the_survival_function():
     irt = dberm.DBERM.dist(**ANIMAL, tail=0.3)
     survival = dberm.log_density(0.0, 20.0, ANIMAL | {"tail": 0.3}, censored=True)
     density = dberm.log_density(0.0, 5.0, ANIMAL | {"tail": 0.3})
-    assert pm.logp(pm.Censored.dist(irt, upper=20.0), [5.0, 20.0]).eval() == pytest.approx(np.ravel([density, survival]))
+    assert pm.logp(pm.Censored.dist(irt, upper=20.0), [5.0, 20.0]).eval() == pytest.approx(
+        np.ravel([density, survival])
+    )
     truncated = pm.logp(pm.Truncated.dist(irt, upper=20.0), 5.0).eval()
     assert truncated == pytest.approx(density - np.log1p(-np.exp(survival)))
 

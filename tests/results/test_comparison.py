@@ -16,6 +16,8 @@ from dberm_pymc.parameters import COUNT
 from tests.conftest import ANIMAL, SIMPLE, cohort, with_sessions
 
 SMALL = cohort(seed=3, subjects=3, length=700.0)
+# One session's shortest IRT could be a stray, so its next shortest can have heavy weights.
+HIGH_K = pytest.mark.filterwarnings("ignore:Estimated shape parameter")
 
 
 @pytest.fixture(scope="module")
@@ -23,6 +25,7 @@ def fits():
     return {name: dberm.fit(SMALL, name, priors="weak", seed=1) for name in ("poisson", SIMPLE)}
 
 
+@HIGH_K
 def test_loo_and_aicc_prefer_the_generating_variant_and_match_arviz(fits):
     table = dberm.compare(list(fits.values()))
     assert table["variant"].tolist() == [SIMPLE, "poisson"]
@@ -61,6 +64,7 @@ def test_the_shortest_irt_matches_an_exact_refit_where_importance_sampling_does_
     assert pointwise_loo(fit, integrate=False)[0][shortest] > exact + 1
 
 
+@HIGH_K
 def test_smoothing_only_the_uneven_weights_changes_no_interval(fits):
     elpd, k, _ = pointwise_loo(fits[SIMPLE])
     smoothed = az.loo(fits[SIMPLE].with_log_likelihood(), pointwise=True, reff=1.0)

@@ -42,6 +42,15 @@ def test_format_1_still_opens():
     assert (fit.selection.best, fit.record.seed, fit.data.reading["debounce"]) == ("berm", 1, 0.02)
 
 
+def test_format_2_still_opens():
+    fit = dberm.load(SAVED / "format_2.nc")
+    expected = pd.read_csv(SAVED / "format_2_effects.csv")
+    assert fit.effects()["upper"].tolist() == pytest.approx(expected["upper"].tolist(), rel=0.05)
+    assert fit.variant.free == ("delta", "L0", "w0", "b0", "tail", "stray")
+    assert (fit.standard.level, list(fit.problem.design.random_effects)) == (0.9, ["subject", "box"])
+    assert (fit.selection.best, len(fit.data.sessions) - len(fit.data.responding)) == ("berm,+tail", 1)
+
+
 def test_other_files_are_refused_in_words(fit, tmp_path, monkeypatch):
     fit.save(path := tmp_path / "fit.nc")
     (tmp_path / "cut.nc").write_bytes(path.read_bytes()[:20_000])

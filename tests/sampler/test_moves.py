@@ -81,6 +81,8 @@ def largest_drifts(empty):
     rng = np.random.default_rng(1)
     schedule = tuned_schedule(empty, rng)
     kinds = {kind.name.lower(): kind for kind in Kind if kind in schedule.moves[:, 0]}
+    if empty.variant.decays:  # Tuned on other data, a leap in nine parameters is never accepted.
+        del kinds["leap"]
     trials = [(name, 0) for name in kinds] + [(name, -1) for name in ("scale", "stretch", "regress") if name in kinds]
     changes = {trial: [] for trial in trials}
     for _ in range(REPLICATES):

@@ -15,7 +15,7 @@ from benchmarks import coverage, ranks
 from dberm_pymc.studies import runner
 
 TABLE = pd.DataFrame({"parameter": ["b0"], "median": [0.1], "sigma": [0.3]})
-PLAN = {"subjects": [4], "session_length": [600], "ratio": 4.0, "replicates": 4, "seed": 1}
+PLAN = {"subjects": [6], "session_length": [600], "ratio": 6.0, "replicates": 4, "seed": 1}
 
 
 def draw(setting, rng):

@@ -108,16 +108,15 @@ def _displace(slide: Slide, step: float) -> float:
     target, state, trial, p = slide.target, slide.state, slide.trial, slide.move.p
     change = 0.0
     for s in slide.members:
-        carried = load(trial.carried, 0) * carrier_weight(slide.target, slide.move, s)
+        weight = carrier_weight(target, slide.move, s)
+        carried = load(trial.carried, 0) * weight
         shift = (load(trial.shear, s * PADDED) - carried) * load(trial.give, s * PADDED)
         store(trial.values, s * PADDED, load(state.values, s * PADDED) + carried + shift)
         trial.values[s, p] = state.values[s, p] + step * trial.direction[s]
         if not allowed(target.sessions, trial.values, s):
             return -np.inf
         for q in target.sessions.indices:
-            own = (trial.shear[s, q] - trial.carried[q] * carrier_weight(slide.target, slide.move, s)) * trial.give[
-                s, q
-            ]
+            own = (trial.shear[s, q] - trial.carried[q] * weight) * trial.give[s, q]
             if q != p and own != 0:
                 change += shift_log_density(residual(target, state, s, q), own, residual_sd(target, state, s, q))
     return change

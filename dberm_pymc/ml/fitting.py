@@ -42,8 +42,11 @@ class MLFit(Fitted):
 
     @property
     def k(self) -> int:
-        """The number of free parameters, over all responding sessions. Only a session with strays has their share."""
-        return len(self.variant.pooled) * len(self.thetas) + int(np.count_nonzero(self.thetas[:, STRAY]))
+        """The number of free parameters, over all responding sessions.
+
+        A session with strays has two more: their share, and how many of its IRTs delta passes.
+        """
+        return len(self.variant.pooled) * len(self.thetas) + 2 * int(np.count_nonzero(self.thetas[:, STRAY]))
 
     @property
     def n(self) -> int:

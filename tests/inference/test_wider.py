@@ -42,3 +42,10 @@ def test_tail_and_shape_are_recovered_and_predict_better():
     table = dberm.compare({"wide": wide, "narrow": narrow})
     assert (table["fit"][0], table["elpd_diff"][1] < -4 * table["diff_se"][1]) == ("wide", True)
     assert [dberm.check(fit).passed for fit in (wide, narrow)] == [True, False]
+
+
+def test_subjects_own_slopes_make_no_effect_and_chance_strays_no_bouts():
+    data = dberm.read(VERDICTS / "own_slopes.csv")
+    selection = dberm.select(data, ["poisson", "berm"])
+    fit = dberm.fit(data, selection, formula="group * day", seed=1)
+    assert (selection.best, fit.converged, credible(fit)) == ("poisson", True, [])

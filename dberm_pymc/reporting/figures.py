@@ -22,7 +22,7 @@ _MOST_EMBEDDED = 6
 _PNG_ONLY = ("traces", "ranks")
 
 CAPTIONS = {
-    "forest": ("Ratios", "Each ratio of medians with its interval."),
+    "forest": ("Ratios", "Each ratio of medians with its interval. One that describes the prior may run off the axes."),
     "trajectories": (
         "The course of extinction",
         "Bout length and both rates for each group's median animal, with 95% bands.",

@@ -7,12 +7,12 @@ import pandas as pd
 from arviz_stats.base import array_stats
 
 from dberm_pymc.arguments import as_list, is_path
-from dberm_pymc.results.pointwise import LOO_DRAWS, log_likelihood_blocks, thinned
-from dberm_pymc.results.fit import Fit, as_fit
 from dberm_pymc.errors import InputError
 from dberm_pymc.files import PathLike
 from dberm_pymc.ml.selection import aicc
 from dberm_pymc.parameters import Floats
+from dberm_pymc.results.fit import Fit, as_fit
+from dberm_pymc.results.pointwise import LOO_DRAWS, log_likelihood_blocks, thinned
 
 # Above this Pareto k, an interval's estimate is unreliable.
 HIGH_K = 0.7

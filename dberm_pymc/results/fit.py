@@ -11,22 +11,22 @@ import pandas as pd
 import xarray as xr
 
 from dberm_pymc.arguments import as_list, is_path
-from dberm_pymc.results import storage, tables
-from dberm_pymc.results.effects import effects
-from dberm_pymc.results.verdicts import Standard
-from dberm_pymc.sampler.convergence import LEVEL, explain_failure, shortfall
-from dberm_pymc.results.pointwise import LOO_DRAWS, with_log_likelihood
-from dberm_pymc.hierarchy.variables import Posterior, individual_draws, session_draws
-from dberm_pymc.hierarchy.problem import Problem
-from dberm_pymc.results.record import Record
 from dberm_pymc.data import Data
 from dberm_pymc.errors import InputError
 from dberm_pymc.files import PathLike
 from dberm_pymc.fitted import Fitted
+from dberm_pymc.hierarchy.problem import Problem
+from dberm_pymc.hierarchy.variables import Posterior, individual_draws, session_draws
 from dberm_pymc.ml.fitting import MLFit, fit_ml
 from dberm_pymc.ml.selection import Selection
 from dberm_pymc.ml.two_stage import two_stage
 from dberm_pymc.parameters import COUNT, Floats
+from dberm_pymc.results import storage, tables
+from dberm_pymc.results.effects import effects
+from dberm_pymc.results.pointwise import LOO_DRAWS, with_log_likelihood
+from dberm_pymc.results.record import Record
+from dberm_pymc.results.verdicts import Standard
+from dberm_pymc.sampler.convergence import LEVEL, explain_failure, shortfall
 from dberm_pymc.variants import Variant
 
 # NUTS diverges now and then on this posterior even when it agrees with the sweep; beyond this share it is not trusted.

@@ -12,8 +12,8 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
-from dberm_pymc.hierarchy.variables import Posterior, expected_logs, session_draws
 from dberm_pymc.hierarchy.problem import Problem
+from dberm_pymc.hierarchy.variables import Posterior, expected_logs, session_draws
 from dberm_pymc.likelihood import kernel
 from dberm_pymc.likelihood.components import strays
 from dberm_pymc.likelihood.intervals import Intervals, as_table

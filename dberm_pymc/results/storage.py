@@ -11,20 +11,20 @@ import pandas as pd
 import xarray as xr
 
 from dberm_pymc.arguments import as_path
-from dberm_pymc.hierarchy.variables import dimensions, with_ratios
-from dberm_pymc.hierarchy.priors import Hyperprior
-from dberm_pymc.hierarchy.problem import Problem
-from dberm_pymc.results.record import Record
 from dberm_pymc.data import Data, Session
 from dberm_pymc.design import Design
 from dberm_pymc.design.layout import RandomTerm
 from dberm_pymc.errors import InputError
 from dberm_pymc.files import PathLike, atomic
+from dberm_pymc.hierarchy.priors import Hyperprior
+from dberm_pymc.hierarchy.problem import Problem
+from dberm_pymc.hierarchy.variables import dimensions, with_ratios
 from dberm_pymc.likelihood.intervals import Intervals
 from dberm_pymc.ml.fitting import MLFit
 from dberm_pymc.ml.selection import Selection
 from dberm_pymc.parameters import NAMES, OFF
 from dberm_pymc.results.migration import from_format_1
+from dberm_pymc.results.record import Record
 from dberm_pymc.variants import Variant, parse_variant
 
 FORMAT_VERSION = 2
@@ -81,7 +81,11 @@ def _document(contents: Contents) -> dict[str, Any]:
         "diagnostics": contents.diagnostics.to_dict("list"),
         "selection": selection and {"table": selection.table.to_dict("list"), "best": selection.best},
         "ml": {
-            name: {"values": ml.thetas.tolist(), "log_likelihoods": ml.log_likelihoods.tolist(), "strays": ml.variant.allows_strays}
+            name: {
+                "values": ml.thetas.tolist(),
+                "log_likelihoods": ml.log_likelihoods.tolist(),
+                "strays": ml.variant.allows_strays,
+            }
             for name, ml in contents.ml_fits.items()
         },
     }

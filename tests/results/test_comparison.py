@@ -7,12 +7,12 @@ from arviz_stats.base import array_stats
 from scipy.special import logsumexp
 
 import dberm_pymc as dberm
-from dberm_pymc.results.comparison import pointwise_loo
 from dberm_pymc.hierarchy.variables import session_draws
-from dberm_pymc.sampler.sampling import sample
 from dberm_pymc.likelihood.intervals import as_table
 from dberm_pymc.likelihood.kernel import log_densities
 from dberm_pymc.parameters import COUNT
+from dberm_pymc.results.comparison import pointwise_loo
+from dberm_pymc.sampler.sampling import sample
 from tests.conftest import ANIMAL, SIMPLE, cohort, with_sessions
 
 SMALL = cohort(seed=3, subjects=3, length=700.0)

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import dberm_pymc as dberm
-from dberm_pymc.results import storage
 from dberm_pymc.parameters import COUNT
+from dberm_pymc.results import storage
 from tests.conftest import SIMPLE, silenced, with_sessions
 
 # Simulated, and written by the release that introduced each format. They must open for ever.
@@ -20,7 +20,11 @@ def test_a_fit_comes_back_whole(data, tmp_path, monkeypatch):
         lambda i, s: {"columns": {"group": s.group, "sex": "mf"[i % 2]}, "reinforcers": s.times[:1]},
     )
     fit = dberm.fit(
-        labelled, dberm.select(labelled, [f"{SIMPLE},+tail", "berm"]), formula="group + sex", contrasts=["m / f"], seed=4
+        labelled,
+        dberm.select(labelled, [f"{SIMPLE},+tail", "berm"]),
+        formula="group + sex",
+        contrasts=["m / f"],
+        seed=4,
     )
     fit.save(tmp_path / "fit.nc")
     monkeypatch.setattr("formulaic.Formula", None)

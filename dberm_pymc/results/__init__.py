@@ -1,0 +1,1 @@
+"""A finished fit: its tables, verdicts, storage and leave-one-out comparison."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
+from scipy.special import ndtri
 
 from dberm_pymc.arguments import as_number
 from dberm_pymc.design import Contrast
@@ -18,8 +19,10 @@ TOO_CLOSE = "a limit lies too near 1 to call"
 # An end of an interval is at a bound when the gap is under this share of its distance from the median.
 # A flat posterior gives 0.05.
 _NEAR = 0.1
-# Where a prior is flat in the logarithm, its stand-in is proportional to the value raised to this power.
+# For each further cell that sinks together with another, the draws' weights fall by this much a unit of depth.
 _TAPER = 0.5
+# The widest window of log ratios over which a posterior's height is measured.
+_WINDOW = 0.5
 
 
 @dataclass(frozen=True)
@@ -132,17 +135,22 @@ class CellMeans:
         """Whether wider bounds would only enlarge the effect, and it stays without the prior's volume.
 
         A prior that is flat in the logarithm has most of its mass near zero, so a cell that the data say little
-        about sinks there, and seems far lower than the rest. The draws are therefore reweighted to a prior that
-        tapers off beneath the level at which the ratio would be 1.
+        about sinks there, and seems far lower than the rest. But the posterior's height owes nothing to that mass.
+        So from a ratio of 1 on, it must lie as far beneath its peak as a normal density does at the interval's limits.
+        Several cells have more ways to sink the deeper they go, and those draws are weighted down.
         """
         push = sign * contrast.cells
-        if (self.at_ceiling & (push < -1e-9)).any():
+        wider_bounds_shrink_it = (self.at_ceiling & (push < -1e-9)) | (self.at_floor & (push > 1e-9))
+        if wider_bounds_shrink_it.any():
             return False
         sunk = self.at_floor & (push < -1e-9)
         if not sunk.any():
-            return not (self.at_floor & (push > 1e-9)).any()
+            return True
+
         effect = (self.mu @ push).ravel()
         depth = np.maximum(effect, 0) / -push[sunk].sum()
-        weights = np.exp(-_TAPER * (depth - depth.min()))
-        rising = self.at_floor & (push > 1e-9)
-        return not rising.any() and weights[effect <= 0].sum() < self.standard.tail * weights.sum()
+        weights = np.exp(-_TAPER * (sunk.sum() - 1) * (depth - depth.min()))
+        window = np.rint(effect / min(_WINDOW, effect.std() / 2)).astype(int)
+        heights = np.bincount(window - window.min(), weights)
+        without_effect = np.bincount(-window[window <= 0], weights[window <= 0], minlength=1)
+        return bool(without_effect.max() < heights.max() * np.exp(-(ndtri(self.standard.tail) ** 2) / 2))

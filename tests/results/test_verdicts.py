@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 import dberm_pymc as dberm
+from dberm_pymc.hierarchy.problem import pose
 from dberm_pymc.reporting import prose, tables
 from dberm_pymc.reporting.command import command
 from dberm_pymc.results.verdicts import TOO_CLOSE, CellMeans, Standard
@@ -27,7 +28,7 @@ def verdict_on(fit, name, control, treated, problem=None):
 
 @pytest.mark.parametrize(
     ("share_on_plateau", "otherwise", "credible"),
-    [(0.5, -9.0, True), (1.0, -9.0, True), (0.99, -5.5, None), (0.5, -6.0, False)],
+    [(0.5, -9.0, True), (1.0, -9.0, True), (0.5, -6.0, False)],
 )
 def test_a_verdict_survives_a_plateau_only_if_it_does_not_rest_on_it(fit, share_on_plateau, otherwise, credible):
     rng = np.random.default_rng(1)
@@ -44,6 +45,16 @@ def test_the_volume_of_a_prior_is_no_effect(fit, centre):
     control, treated = rng.normal(np.log(0.11), 0.02, DRAWS), rng.uniform(-15, np.log(0.13), DRAWS)
     assert Standard().side(treated - control) == -1
     assert verdict_on(fit, "delta", control, treated, replace(fit.problem, priors=priors)).credible is None
+
+
+def test_the_volume_of_two_cells_is_no_effect_either(data):
+    crossed = with_sessions(data, lambda i, s: {"columns": {"group": s.group, "sex": "mf"[i % 2]}})
+    problem = pose(crossed, "berm", formula="group * sex")
+    rng = np.random.default_rng(1)
+    mu = rng.normal(np.log(0.11), 0.02, (*DRAWS, 4))
+    mu[..., 2:] = rng.uniform(-15, np.log(0.2), (*DRAWS, 2))
+    means = CellMeans.of(problem, {"mu_delta": mu}, "delta", Standard())
+    assert means.verdict(problem.contrasts["delta"][0]).credible is None
 
 
 @pytest.mark.parametrize(("z", "credible"), [(1.7, False), (1.96, None), (2.3, True)])

@@ -30,14 +30,29 @@ class Fitted(ABC):
         """Up to `count` plausible parameter vectors for one responding session."""
         return self.estimates[session][None][:count]
 
+    @property
+    def members(self) -> dict[str, list[int]]:
+        """For each group that has any, the indices of its responding sessions."""
+        found: dict[str, list[int]] = {}
+        for index, session in enumerate(self.data.responding):
+            found.setdefault(self.group_of(session), []).append(index)
+        return found
+
+    def group_of(self, session: Session) -> str:
+        """The row of the group table that a session falls under."""
+        return session.group
+
+    def labelled(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A table with the columns ``subject`` and ``session``, followed by the design's factors."""
+        return table
+
     def irts(self) -> pd.DataFrame:
         """Every modelled IRT, with its probabilities of ending no bout (`p_within`) and of being a stray."""
-        return pd.concat([_labelled(session, table) for session, table in self._classified], ignore_index=True)
+        return self._joined([_keyed(session, table) for session, table in self._classified])
 
     def bouts(self) -> pd.DataFrame:
         """One row a bout: a run of responses joined by IRTs that more probably lie within a bout than between two."""
-        tables = [_labelled(session, _bouts(session.times, table)) for session, table in self._classified]
-        return pd.concat(tables, ignore_index=True)
+        return self._joined([_keyed(session, _bouts(session.times, table)) for session, table in self._classified])
 
     def criterion(self, points: int = 50) -> pd.DataFrame:
         """The IRT above which a bout has more probably ended, over time.
@@ -48,8 +63,11 @@ class Fitted(ABC):
         tables = []
         for session, theta in zip(self.data.responding, self.estimates, strict=True):
             times = np.linspace(session.start, session.length, points)
-            tables.append(_labelled(session, pd.DataFrame({"time_s": times, "criterion_s": _criteria(theta, times)})))
-        return pd.concat(tables, ignore_index=True)
+            tables.append(_keyed(session, pd.DataFrame({"time_s": times, "criterion_s": _criteria(theta, times)})))
+        return self._joined(tables)
+
+    def _joined(self, tables: list[pd.DataFrame]) -> pd.DataFrame:
+        return self.labelled(pd.concat(tables, ignore_index=True))
 
     def strays(self) -> pd.DataFrame:
         """The rows of `irts` that are more probably strays than not."""
@@ -69,7 +87,7 @@ class Fitted(ABC):
         return result
 
 
-def _labelled(session: Session, table: pd.DataFrame) -> pd.DataFrame:
+def _keyed(session: Session, table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({**session.key, **table}, index=table.index)
 
 

@@ -114,6 +114,23 @@ def _draw_times(theta: Floats, time: float, length: float, rng: np.random.Genera
     return np.array(times)
 
 
+@compiled
+def count_responses(thetas: Floats, first: float, length: float, edges: Floats, rng: np.random.Generator) -> Floats:
+    """For each row of `thetas`, the responses in each bin of a session whose first response is at `first`."""
+    counts = np.zeros((len(thetas), len(edges) - 1))
+    for row in range(len(thetas)):
+        time, reached = first, 0
+        for _ in range(MAX_SIMULATED):
+            if time > min(length, edges[-1]):
+                break
+            while reached < len(edges) - 1 and time >= edges[reached]:
+                reached += 1
+            if reached > 0:
+                counts[row, reached - 1] += 1
+            time += _irt(thetas[row], time, rng.random(), rng.random())
+    return counts
+
+
 def on_clock(times: Floats, resolution: float) -> Floats:
     """Time stamps as a clock with this tick records them."""
     return (np.floor(times / resolution + 1e-7) * resolution).round(DECIMALS) if resolution else times

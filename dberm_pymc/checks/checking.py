@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dberm_pymc.arguments import as_whole
+from dberm_pymc.checks.counts import median_counts
 from dberm_pymc.checks.statistics import Statistics, bin_edges, measure
 from dberm_pymc.data import Session
 from dberm_pymc.errors import InputError
@@ -20,6 +21,8 @@ from dberm_pymc.threads import parallel_map
 
 FEWEST_IRTS = 15
 LEVEL = 0.05
+# The one check of groups, not of sessions.
+COUNTS = "counts"
 # For each check, what a statistic above and below the simulated ones suggests; None where only above is misfit.
 MEANINGS: dict[str, tuple[str, str | None]] = {
     "distribution": (
@@ -39,6 +42,7 @@ MEANINGS: dict[str, tuple[str, str | None]] = {
         "The rate does not follow the fitted course: responding may warm up, stop abruptly or recover.",
         None,
     ),
+    COUNTS: ("The fit does not predict how much each group responded.", None),
 }
 
 
@@ -53,10 +57,13 @@ class Checks:
         About 5% of the rows of a true model fall below 0.05, so a single one means little.
     overall
         One row a check, for all sessions together. `p_adjusted` allows for the numbers of sessions and checks.
+    groups
+        Each group's `observed` median count of responses, and the `predicted` one with its 95% interval.
     """
 
     table: pd.DataFrame
     overall: pd.DataFrame
+    groups: pd.DataFrame
 
     @property
     def passed(self) -> bool | None:
@@ -68,7 +75,7 @@ class Checks:
         """Whether the model fits, in a sentence."""
         if self.passed is None:
             return f"The model could not be checked: no session has {FEWEST_IRTS} IRTs."
-        checked = self.table["p_value"].notna().sum() // len(MEANINGS)
+        checked = self.table["p_value"].notna().sum() // len(Statistics._fields)
         outcome = "The checks found no misfit" if self.passed else "The model does not fully describe these data"
         return f"{outcome}, allowing for {checked} session{'s' * int(checked != 1)} and {len(MEANINGS)} checks."
 
@@ -90,15 +97,15 @@ class Checks:
 
 
 def check(fit: Fitted, *, simulations: int = 199, seed: int = 0) -> Checks:
-    """Check either kind of fit: the IRTs' distribution, the dispersion of counts, autocorrelation, and the rate.
+    """Check either kind of fit: the IRTs' distribution, dispersion, autocorrelation, the rate, and the groups' counts.
 
     Each session, real or simulated on the same clock, is first refitted from the fit's estimates. Without that,
     real data would look better than simulated ones, for the estimates have been tuned to them.
     """
     fit = fit if isinstance(fit, Fitted) else as_fit(fit)
     simulations, seed = as_whole(simulations, "simulations"), as_whole(seed, "seed")
-    if simulations < len(MEANINGS) / LEVEL:
-        raise InputError(f"With fewer than {len(MEANINGS) / LEVEL:.0f} simulations, no check could find misfit.")
+    if simulations < len(MEANINGS) / LEVEL - 1:
+        raise InputError(f"With fewer than {len(MEANINGS) / LEVEL - 1:.0f} simulations, no check could find misfit.")
     jobs = zip(fit.data.responding, fit.estimates, np.random.default_rng(seed).spawn(len(fit.estimates)), strict=True)
     results = parallel_map(lambda job: _simulate(fit, *job, simulations), jobs)
     found = {s: values for s, values in zip(fit.data.responding, results, strict=True) if values is not None}
@@ -113,7 +120,18 @@ def check(fit: Fitted, *, simulations: int = 199, seed: int = 0) -> Checks:
         for i, name in enumerate(Statistics._fields)
         if found
     ]
-    return Checks(table, pd.DataFrame(overall, columns=["check", "sessions_flagged", "p_adjusted", "misfit", "note"]))
+    counts = median_counts(fit, simulations, seed)
+    if found:
+        overall.append(_overall(COUNTS, np.array(list(counts.values())), table))
+    columns = ["check", "sessions_flagged", "p_adjusted", "misfit", "note"]
+    groups = [{"group": label, **_count(values)} for label, values in counts.items()]
+    return Checks(fit.labelled(table), pd.DataFrame(overall, columns=columns), pd.DataFrame(groups))
+
+
+def _count(values: Floats) -> dict[str, float]:
+    lower, predicted, upper = np.quantile(values[1:], [LEVEL / 2, 0.5, 1 - LEVEL / 2])
+    p = min(1.0, 2 * (values >= values[0]).mean(), 2 * (values <= values[0]).mean())
+    return {"observed": values[0], "predicted": predicted, "lower": lower, "upper": upper, "p_value": p}
 
 
 def _simulate(fit: Fitted, session: Session, theta: Floats, rng: np.random.Generator, count: int) -> Floats | None:
@@ -152,9 +170,12 @@ def _overall(name: str, values: Floats, table: pd.DataFrame) -> dict[str, object
     lower, median, upper = np.quantile(values, [0.16, 0.5, 0.84], axis=1, keepdims=True)
     scores = (values - median) / ((upper - lower) / 2 + 1e-12)
     high, low = MEANINGS[name]
-    scores = scores.clip(0) if low is None else scores
+    if low is None and name != COUNTS:
+        scores = scores.clip(0)
     totals = (scores**2).sum(axis=0)
     p = min(1.0, len(MEANINGS) * (totals >= totals[0]).mean())
     flagged = int((table["p_value"][table["check"] == name] <= LEVEL).sum())
-    note = "No more misfit than chance gives." if p > LEVEL else high if (scores[:, 0] ** 3).sum() > 0 else low
+    note = "No more misfit than chance gives."
+    if p <= LEVEL:
+        note = high if low is None or (scores[:, 0] ** 3).sum() > 0 else low
     return {"check": name, "sessions_flagged": flagged, "p_adjusted": p, "misfit": p <= LEVEL, "note": note}

@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 NOT_CONVERGED = 3
 
 _REPORT = ("report.html", "checks.csv", "sensitivity.csv", "figures/*")
-_TABLES = ("groups", "effects", "subjects", "selection", "ml", "two_stage", "diagnostics", "sessions", "bouts")
+_FINDINGS = ("groups", "effects", "sources", "subjects", "two_stage", "bouts")
+_TABLES = (*_FINDINGS, "selection", "ml", "diagnostics", "sessions")
 _RESULTS = ("fit.nc", *(f"{name}.csv" for name in _TABLES), *_REPORT)
 
 
@@ -72,15 +73,20 @@ def fit(
     options |= {"formula": flags.parse_formulas(formula), "sampler": sampler}
     check_options(data, variant, **options)
     with _claim(out, _RESULTS, [*flags.input_files(sources, reading), Path(priors)]) as output:
-        _introduce(data)
-        chosen = variant if variant not in (None, "paper") else _select(data, variant, resolution)
+        show_data(data, table=False)
+        announce_compiling()
+        chosen: str | Selection | None = variant
+        if variant in (None, "paper"):
+            chosen = dberm.select(data, variant, resolution=resolution)
+            say(f"AICc selects {chosen.best}. Sampling {chosen.wide_enough}.")
         result = dberm.fit(data, chosen, seed=seed, max_sweeps=max_sweeps, **options)
-        tables = {name: getattr(result, name)() for name in ("groups", "effects", "subjects", "two_stage", "bouts")}
+        tables = {name: getattr(result, name)() for name in _FINDINGS}
         tables |= {"diagnostics": result.diagnostics} | _ml_tables(data, result.selection, result.ml_fits)
+        tables |= {name: result.labelled(tables[name]) for name in ("sessions", "ml")}
         result.save(output.staging / "fit.nc")
         output.tables(tables)
         output.publish()
-        show_fit(result, tables["groups"], tables["effects"])
+        show_fit(result)
         _report(result, output, sensitivity)
 
 
@@ -101,13 +107,17 @@ def select(
 ) -> None:
     """Maximum likelihood and AICc alone: the paper's two phases, unless variants are named."""
     from dberm_pymc.design import build_design
+    from dberm_pymc.reporting import tables
 
     data = dberm.read(sources, **reading)
     design: dict[str, Any] = {"formula": flags.parse_formulas(formula), "reference": reference}
     build_design(data, None, **design)
     with _claim(out, _RESULTS, flags.input_files(sources, reading)) as output:
-        _introduce(data)
-        selection = _select(data, variant, resolution)
+        show_data(data)
+        announce_compiling()
+        selection = dberm.select(data, variant, resolution=resolution)
+        show(tables.selection(selection), "Which parameters are needed")
+        say(selection.summary + "\n")
         best = selection.fits[selection.best]
         output.tables(_ml_tables(data, selection, dict(selection.fits)))
         output.tables({"two_stage": best.two_stage(**design, contrasts=contrasts or ())})
@@ -160,20 +170,6 @@ def _claim(out: Path, names: Sequence[str], inputs: Sequence[object]) -> "Abstra
     return results_folder(out, names, inputs)
 
 
-def _introduce(data: "Data") -> None:
-    show_data(data)
-    announce_compiling()
-
-
-def _select(data: "Data", variants: list[str] | str | None, resolution: float | None) -> "Selection":
-    from dberm_pymc.reporting import tables
-
-    selection = dberm.select(data, variants, resolution=resolution)
-    show(tables.selection(selection), "Which parameters are needed")
-    say(selection.summary + "\n")
-    return selection
-
-
 def _ml_tables(data: "Data", selection: "Selection | None", fits: dict[str, Any]) -> dict[str, "pd.DataFrame"]:
     import pandas as pd
 
@@ -186,7 +182,7 @@ def _report(result: "Fit", output: "Output", sensitivity: bool) -> None:
     from dberm_pymc.reporting import prose
 
     checks = dberm.check(result, seed=result.record.seed)
-    say(checks.headline, "" if checks.passed else "yellow")
+    say(checks.verdict + (" The report says how." if checks.passed is False else ""), "" if checks.passed else "yellow")
     moved = dberm.sensitivity(result) if sensitivity else None
     for sentence in [] if moved is None else prose.fragile(moved):
         say(sentence, "yellow")

@@ -2,6 +2,7 @@
 
 import codecs
 import sys
+import textwrap
 import unicodedata
 from functools import cache
 from typing import TYPE_CHECKING
@@ -19,11 +20,15 @@ if TYPE_CHECKING:
 
 SPELL_OUT = "dberm_spell_out"
 _SIGNS = {"\N{EN DASH}": "-", "†": "+"}
-_MOST_SESSIONS = 30
+_MOST_ROWS = 30
+# Columns for text and for the table of a fit, and for other tables where there is no terminal to ask.
+_WIDTH, _WIDE = 100, 160
 
 
-def _console() -> Console:
-    return Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 160)
+def _console(width: int) -> Console:
+    console = Console(markup=False, highlight=False, emoji=False)
+    console.width = min(console.width, width) if sys.stdout.isatty() else width
+    return console
 
 
 def _printable(text: str) -> str:
@@ -47,11 +52,15 @@ codecs.register_error(SPELL_OUT, _spell_out)
 
 def say(text: str, style: str = "") -> None:
     """Print a paragraph, if there is one."""
-    if text:
-        _console().print(Text(_printable(text), style), soft_wrap=True)
+    if not text:
+        return
+    console = _console(_WIDTH)
+    for line in _printable(text).split("\n"):
+        wrapped = textwrap.fill(line, console.width, break_long_words=False, break_on_hyphens=False)
+        console.print(Text(wrapped, style), soft_wrap=True)
 
 
-def show(frame: "pd.DataFrame", title: str = "") -> None:
+def show(frame: "pd.DataFrame", title: str = "", width: int = _WIDE) -> None:
     """Print a table of text."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for name in frame.columns:
@@ -59,37 +68,33 @@ def show(frame: "pd.DataFrame", title: str = "") -> None:
     for row in frame.astype(str).to_numpy():
         table.add_row(*(Text(_printable(cell)) for cell in row), style="bold" if "credible" in row else None)
     say(title, "bold")
-    _console().print(table)
+    _console(width).print(table)
 
 
-def show_data(data: "Data") -> None:
+def show_data(data: "Data", table: bool = True) -> None:
     """The account that ends reading."""
     from dberm_pymc.reporting import tables
 
-    many = len(data.sessions) > _MOST_SESSIONS
-    show(tables.totals(data) if many else tables.account(data), f"Read {data!r}")
+    say(f"Read {data!r}", "bold")
+    if table and len(data.sessions) > _MOST_ROWS:
+        show(tables.totals(data, [session.group for session in data.sessions]))
+    elif table:
+        show(tables.account(data.summary()))
     for note in data.notes:
         say(f"Note: {note}", "yellow")
 
 
-def show_fit(fit: "Fit", groups: "pd.DataFrame", effects: "pd.DataFrame") -> None:
-    """The paper's tables, and what they show."""
-    from dberm_pymc.reporting import prose, tables
+def show_fit(fit: "Fit") -> None:
+    """The headline, and one table."""
+    from dberm_pymc.reporting import tables
+    from dberm_pymc.reporting.headline import headline
 
-    say(prose.sampled_variant(fit))
-    for part in [*tables.medians(fit, groups), *tables.spreads(fit, groups)]:
-        show(part)
-    if (groups["rests_on_prior"] & ~groups["negligible"]).any():
-        say("† A limit of this interval describes the prior, not the data.\n")
-    for term, part in tables.ratios(effects, fit.standard.level).items():
-        show(part, term)
-    for sentence in [
-        *prose.findings(effects),
-        prose.comparisons(fit, effects),
-        prose.strays(fit),
-        prose.convergence(fit),
-    ]:
-        say(sentence)
+    for sentence in headline(fit):
+        say(f"\n{sentence}")
+    table = tables.overview(fit)
+    show(table.head(_MOST_ROWS), width=_WIDTH)
+    if len(table) > _MOST_ROWS:
+        say(f"groups.csv has all {len(table)} groups.")
 
 
 @cache

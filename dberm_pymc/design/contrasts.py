@@ -3,15 +3,24 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations, product
+from typing import NamedTuple
 
 import numpy as np
 
+from dberm_pymc.design.formulas import column_of
 from dberm_pymc.design.layout import Design, Term
 from dberm_pymc.errors import InputError, listing
 from dberm_pymc.parameters import Floats
 
 # For one variable: the weight on its columns, and the weight that it gives to terms that lack it.
 type _Setting = tuple[Floats, float]
+
+
+class Row(NamedTuple):
+    """A combination of `Design.matrix`'s columns, and the columns of the data that it compares."""
+
+    weights: Floats
+    factors: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,24 +30,51 @@ class Contrast:
     term: str
     sessions: Floats
     cells: Floats
+    factors: tuple[str, ...] = ()
+
+    @property
+    def involved(self) -> np.ndarray:
+        """Whether each cell counts in it."""
+        return np.abs(self.cells) > 1e-9
 
 
 def contrasts(design: Design, parameter: str, named: Sequence[str] = ()) -> list[Contrast]:
     """The effects on a parameter. Other factors are averaged with equal weights, and covariates held at their mean."""
     terms = design.terms[parameter]
-    rows = [(label, _row(design, terms, settings)) for term in terms for label, settings in _comparisons(design, term)]
-    rows += [(text, _named_row(design, terms, text)) for text in dict.fromkeys(named) if text not in dict(rows)]
+    rows = comparisons(design, terms)
+    rows |= {text: named_row(design, terms, text) for text in named if text not in rows}
+    found = []
+    for label, contrast in estimable(design, terms, rows).items():
+        if contrast is None:
+            raise InputError(f"The data cannot identify '{label}': a combination that it needs has no responses.")
+        found.append(contrast)
+    return found
+
+
+def comparisons(design: Design, terms: Sequence[Term]) -> dict[str, Row]:
+    """The rows that the terms call for, by their labels."""
+    return {
+        label: Row(_row(design, terms, settings), tuple(map(column_of, term)))
+        for term in terms
+        for label, settings in _comparisons(design, term)
+    }
+
+
+def estimable(design: Design, terms: Sequence[Term], rows: Mapping[str, Row]) -> dict[str, Contrast | None]:
+    """Each row that compares anything as a contrast; None if the responding sessions do not identify it."""
     sessions = design.matrix(terms)[list(design.cell)]
     seen = sessions[np.asarray(design.responded)]
-    identified, inverse = np.linalg.pinv(seen, rtol=1e-9) @ seen, np.linalg.pinv(sessions, rtol=1e-9)
-    found = []
-    for label, row in rows:
-        if not np.allclose(row @ identified, row, atol=1e-7 * np.abs(row).max()):
-            raise InputError(f"The data cannot identify '{label}': a combination that it needs has no responses.")
-        if np.abs(row).max() > 1e-12:
+    identified = np.linalg.pinv(seen, rtol=1e-9) @ seen
+    inverse = np.linalg.pinv(sessions, rtol=1e-9)
+    found: dict[str, Contrast | None] = {}
+    for label, (row, factors) in rows.items():
+        size = np.abs(row).max()
+        if not np.allclose(row @ identified, row, atol=1e-7 * size):
+            found[label] = None
+        elif size > 1e-12:
             weights = row @ inverse
             weights[np.abs(weights) < 1e-10 * np.abs(weights).max()] = 0
-            found.append(Contrast(label, weights, np.bincount(design.cell, weights, len(design.cells))))
+            found[label] = Contrast(label, weights, np.bincount(design.cell, weights, len(design.cells)), factors)
     return found
 
 
@@ -84,12 +120,13 @@ def _row(design: Design, terms: Sequence[Term], chosen: Mapping[str, _Setting]) 
     return np.concatenate(parts)
 
 
-def _named_row(design: Design, terms: Sequence[Term], text: str) -> Floats:
+def named_row(design: Design, terms: Sequence[Term], text: str) -> Row:
+    """The row of a contrast such as ``"high, male / low, male"``."""
     sides = str(text).split(" / ")
     if len(sides) != 2:
         raise InputError(f"Write the contrast '{text}' as 'A / B', or as 'A, male / B, male' within another factor.")
     above, below = (_row(design, terms, _choose(design, side.strip())) for side in sides)
-    return above - below
+    return Row(above - below)
 
 
 def _choose(design: Design, side: str) -> dict[str, _Setting]:

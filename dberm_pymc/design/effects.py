@@ -11,8 +11,7 @@ from dberm_pymc.design.layout import Design
 from dberm_pymc.parameters import HALF_LIVES
 
 EFFECT_COLUMNS = ["term", "parameter", "ratio", "lower", "upper", "credible", "note", "non_responders"]
-# The effects that are not on a parameter.
-MEANINGS = {"responders": "share of sessions with a response", "responses": "rate of responding over all sessions"}
+AMONG_RESPONDERS = "among responders"
 
 
 class Verdict(NamedTuple):
@@ -22,10 +21,15 @@ class Verdict(NamedTuple):
     notes: list[str]
 
 
-def absence_note(design: Design, contrast: Contrast) -> tuple[int, list[str]]:
-    """The number of sessions without responses that a contrast spans, and a note if there are any."""
-    silent = int((~np.asarray(design.responded) & (contrast.sessions != 0)).sum())
-    return silent, ["among responders"] if silent else []
+def silent_in(design: Design, contrast: Contrast) -> int:
+    """The number of sessions without responses that a contrast spans."""
+    return int((~np.asarray(design.responded) & (contrast.sessions != 0)).sum())
+
+
+def with_absences(row: dict[str, Any], silent: int) -> dict[str, Any]:
+    """A row of effects, saying that it leaves out so many sessions without responses."""
+    notes = [row["note"], AMONG_RESPONDERS if silent else ""]
+    return row | {"non_responders": silent, "note": "; ".join(filter(None, notes))}
 
 
 def effects_table(rows: Sequence[dict[str, Any]], columns: Sequence[str]) -> pd.DataFrame:

@@ -116,6 +116,10 @@ class Design:
         terms = {tuple(term): term for terms in self.terms.values() for term in terms}
         return self.matrix(list(terms.values()))[self.modelled(self.cell)]
 
+    def level_in(self, variable: str, cell: int) -> str:
+        """A variable's value in a cell, as the cell's label gives it."""
+        return cell_label({variable: self.values[variable][cell]}, self.levels)
+
     def coding(self, variable: str) -> Floats:
         """A variable over the cells: an indicator column for each level, or its standardised value."""
         values = np.asarray(self.values[variable])

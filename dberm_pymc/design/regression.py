@@ -8,6 +8,14 @@ from dberm_pymc.design.contrasts import Contrast
 from dberm_pymc.parameters import Floats, Ints
 
 
+def freedom_of(rows: Floats, cluster: Ints) -> int:
+    """The number of clusters, less that of the coefficients which only comparisons between clusters inform."""
+    cluster_means = pd.DataFrame(rows).groupby(cluster).transform("mean").to_numpy()
+    within = np.linalg.matrix_rank(rows - cluster_means, tol=1e-9)
+    between = np.linalg.matrix_rank(rows, tol=1e-9) - within
+    return int(len(np.unique(cluster)) - between)
+
+
 class Regression:
     """The fit of `values` by cell means in the span of `basis`.
 
@@ -20,10 +28,7 @@ class Regression:
         self.hat = basis @ np.linalg.pinv(rows)
         self.errors = values - (self.hat @ values)[cell]
         self.sd = float(np.sqrt(self.errors @ self.errors / max(len(values) - rows.shape[1], 1)))
-
-        cluster_means = pd.DataFrame(rows).groupby(cluster).transform("mean").to_numpy()
-        between_clusters = rows.shape[1] - np.linalg.matrix_rank(rows - cluster_means, tol=1e-9)
-        self.freedom = cluster.max() + 1 - between_clusters
+        self.freedom = freedom_of(rows, cluster)
 
     def weights(self, contrast: Contrast) -> Floats:
         """What each session's value counts for in a contrast."""

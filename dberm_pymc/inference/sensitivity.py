@@ -8,12 +8,13 @@ import pandas as pd
 
 from dberm_pymc.data import Data
 from dberm_pymc.design.regression import Regression
+from dberm_pymc.design.subsets import MEASURE, measure_contrasts
 from dberm_pymc.errors import InputError
 from dberm_pymc.hierarchy.priors import Choice, resolve
 from dberm_pymc.hierarchy.problem import Problem, check_size, pose
+from dberm_pymc.hierarchy.variables import as_tree
 from dberm_pymc.parameters import PAPERS
 from dberm_pymc.progress import progress_bar
-from dberm_pymc.results.effects import effects
 from dberm_pymc.results.fit import Fit, as_fit
 from dberm_pymc.sampler.sampling import MAX_SWEEPS, sample
 from dberm_pymc.variants import VARIANTS, Variant
@@ -43,10 +44,10 @@ def sensitivity(fit: Fit, *, progress: bool = True) -> pd.DataFrame:
         for kind in ("flat", "weak")
         if fit.record.options.get("priors") != kind
     }
-    of_parameters = [(term, name) for term, name in findings.index if name in problem.bases]
-    if of_parameters:
+    modelled = [(term, name) for term, name in findings.index if _of_every_responder(fit, name)]
+    if modelled:
         changes |= {f"the variant {other}": _reposed(fit, fit.data, other) for other in neighbours(fit)}
-    for subject in dict.fromkeys(one for term, name in of_parameters for one in _supporters(fit, term, name)):
+    for subject in dict.fromkeys(one for term, name in modelled for one in _supporters(fit, term, name)):
         rest = Data(tuple(session for session in fit.data.sessions if session.subject != subject))
         changes[f"leaving out {subject}"] = _reposed(fit, rest, fit.variant)
 
@@ -73,18 +74,33 @@ def neighbours(fit: Fit) -> list[Variant]:
     return [other if variant.allows_strays else other.without_strays() for other in distinct.values()]
 
 
+def _of_every_responder(fit: Fit, name: str) -> bool:
+    """Whether the model gives each responding session a value of this parameter or measure."""
+    measured = fit.measurer.measures.get(name)
+    if measured is None:
+        return name in fit.problem.bases
+    return measured.modelled and len(measured.sessions) == len(fit.problem.intervals)
+
+
 def _supporters(fit: Fit, term: str, name: str) -> Iterator[str]:
     """The animals without which a regression on the sessions' estimates gives an effect the least support."""
     problem, design = fit.problem, fit.problem.design
-    contrast = next(contrast for contrast in problem.contrasts[name] if contrast.term == term)
-    logs = np.median(fit.posterior[f"log_{name}"], axis=(0, 1))
+    if measured := fit.measurer.measures.get(name):
+        design, draws, mu = measured.design, measured.logs, measured.mu
+        basis, candidates = design.basis(MEASURE), measure_contrasts(design, problem.named)
+    else:
+        draws, mu = fit.posterior[f"log_{name}"], fit.posterior[f"mu_{name}"]
+        basis, candidates = problem.bases[name], problem.contrasts[name]
+    assert draws is not None
+    contrast = next(contrast for contrast in candidates if contrast.term == term)
+    logs = np.median(draws, axis=(0, 1))
     cell = design.modelled(design.cell)
     subjects = np.array([session.subject for session in problem.everyone.responding])
-    sign = np.sign(np.median(fit.posterior[f"mu_{name}"] @ contrast.cells))
+    sign = np.sign(np.median(mu @ contrast.cells))
     support = {}
     for subject in dict.fromkeys(session.subject for session in fit.data.responding):
         kept = subjects != subject
-        regression = Regression(problem.bases[name], cell[kept], pd.factorize(subjects[kept])[0], logs[kept])
+        regression = Regression(basis, cell[kept], pd.factorize(subjects[kept])[0], logs[kept])
         estimate, error = regression.estimate(contrast)
         support[subject] = sign * estimate / error
     yield from pd.Series(support).nsmallest(_ANIMALS).index
@@ -113,7 +129,7 @@ def _reposed(fit: Fit, data: Data, variant: Variant) -> Problem | None:
 def _effects(fit: Fit, problem: Problem) -> pd.DataFrame:
     limit = fit.record.options.get("max_sweeps", MAX_SWEEPS)
     run = sample(problem, fit.record.seed, max_sweeps=limit, level=fit.standard.level)
-    return effects(problem, run.posterior, run.diagnostics, fit.standard).set_index(_KEY)
+    return Fit(problem, as_tree(problem, run.posterior), run.diagnostics, fit.record).effects().set_index(_KEY)
 
 
 def _table(own: pd.DataFrame, refits: dict[str, pd.DataFrame]) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from dberm_pymc.design import Contrast, Design, contrasts
-from dberm_pymc.design.effects import EFFECT_COLUMNS, absence_note, effects_table
+from dberm_pymc.design.effects import EFFECT_COLUMNS, effects_table, silent_in, with_absences
 from dberm_pymc.design.regression import Regression
 from dberm_pymc.parameters import FLOOR, NAMES, Floats
 
@@ -44,15 +44,14 @@ def _test(design: Design, regression: Regression, contrast: Contrast, level: flo
     involved = np.abs(regression.weights(contrast)) > 1e-9
     if floored := int((regression.values[involved] <= FLOOR + 1e-9).sum()):
         notes.append(f"{floored} estimates of 0 are counted as exp(-15)")
-    count, absent = absence_note(design, contrast)
     ratio, lower, upper = np.exp(estimate + np.array([0, -reach, reach]).clip(-600, 600))
-    return {
+    row = {
         "ratio": ratio,
         "lower": lower,
         "upper": upper,
         "credible": bool(abs(estimate) > reach) if known else None,
-        "note": "; ".join(notes + absent),
-        "non_responders": count,
+        "note": "; ".join(notes),
         "p_value": 2 * stdtr(regression.freedom, -abs(estimate) / error),
         "p_anova": regression.anova() if design.independent_groups and known else np.nan,
     }
+    return with_absences(row, silent_in(design, contrast))

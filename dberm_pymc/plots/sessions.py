@@ -7,8 +7,9 @@ from typing import Protocol
 import numpy as np
 from matplotlib.axes import Axes
 
+from dberm_pymc.checks.counts import SIMULATIONS, observed_counts, simulated_counts
 from dberm_pymc.checks.statistics import RATE_BINS, residuals
-from dberm_pymc.data import Session
+from dberm_pymc.data import ONE_GROUP, Session
 from dberm_pymc.errors import InputError, listing
 from dberm_pymc.fitted import Fitted
 from dberm_pymc.likelihood.density import log_survival, outputs, trajectories
@@ -16,9 +17,8 @@ from dberm_pymc.likelihood.intervals import Intervals
 from dberm_pymc.likelihood.kernel import WITHIN
 from dberm_pymc.parameters import DELTA, L0, OMEGA, C, Floats
 from dberm_pymc.plots.style import BLUE, GREEN, GREY, RED, literal, log_axis, styled
-from dberm_pymc.simulation import draw_session, unit_quantile
+from dberm_pymc.simulation import unit_quantile
 
-_SIMULATIONS = 400
 _DOTS = {"ls": "", "marker": "o", "mew": 0, "color": "black"}
 
 
@@ -55,9 +55,13 @@ def _find(fit: Fitted, name: str) -> int:
 
 
 def _title(fit: Fitted, session: Session) -> str:
-    several = session.subject in fit.data.repeated
+    parts = [session.subject]
+    if fit.group_of(session) != ONE_GROUP:
+        parts.append(fit.group_of(session))
     day = f"day {session.columns['day']}" if "day" in session.columns else session.label
-    return literal(", ".join([session.subject, *[session.group] * ("group" in session.columns), *[day] * several]), 36)
+    if session.subject in fit.data.repeated and day not in parts[-1]:
+        parts.append(day)
+    return literal(", ".join(parts), 40)
 
 
 def _minutes(session: Session) -> tuple[float, float]:
@@ -90,19 +94,11 @@ def irts(ax: Axes, fit: Fitted, index: int) -> None:
 @_panel
 def rate(ax: Axes, fit: Fitted, index: int) -> None:
     """The rate in eight bins, with the mean and 95% band of sessions simulated from the fit (Figs. 3 and 5)."""
-    session, rng = fit.data.responding[index], np.random.default_rng(index)
+    session = fit.data.responding[index]
     edges = np.linspace(session.start, max(session.length, session.start + 1), RATE_BINS + 1)
     middles, minutes = (edges[1:] + edges[:-1]) / 120, np.diff(edges) / 60
-    thetas = np.resize(fit.parameter_draws(_SIMULATIONS, index), (_SIMULATIONS, fit.estimates.shape[1]))
-    counts = [
-        np.diff(np.searchsorted(draw_session(theta, session.length, rng, first=session.times[0]), edges))
-        for theta in thetas
-    ]
-    observed = np.histogram(session.times, edges)[0] / minutes
-    if len(session.reinforcers):
-        spans = Intervals.of(session)
-        modelled = np.interp(edges, np.append(spans.start, session.length), np.append(0, np.cumsum(spans.duration)))
-        observed = np.histogram(spans.start + spans.duration, edges)[0] / np.diff(modelled).clip(1) * 60
+    counts = simulated_counts(fit, index, edges, SIMULATIONS, seed=0)
+    observed = observed_counts(session, edges) / minutes
     band = np.quantile(counts / minutes, [0.025, 0.975], axis=0)
     ax.fill_between(middles, *band, color=BLUE, alpha=0.2, lw=0, label="95% band")
     ax.plot(middles, np.mean(counts, axis=0) / minutes, color=BLUE, label="predicted")

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import matplotlib as mpl
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -71,7 +72,7 @@ def log_axis(ax: Axes, which: Literal["x", "y"]) -> None:
     """A logarithmic axis with plain numbers. Call it once the limits are known."""
     ax.set(**{f"{which}scale": "log"})
     axis = ax.xaxis if which == "x" else ax.yaxis
-    low, high = axis.get_view_interval()
+    low, high = sorted(axis.get_view_interval())
     decades = np.log10(high / low)
     subs = next((marks for span, marks in _LOG_MARKS.items() if decades < span), (1,))
     axis.set_major_locator(LogLocator(subs=subs, numticks=7))
@@ -85,6 +86,12 @@ def grid(count: int, columns: int, height: float, width: float = PAGE_WIDTH) -> 
     rows = -(-count // columns)
     figure = Sheet((width, 0.5 + rows * height), layout="constrained")
     return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+
+
+def with_numbers(figure: Figure, table: pd.DataFrame) -> Figure:
+    """Give a figure the attribute ``numbers``: the table of what it plots."""
+    figure.numbers = table.reset_index(drop=True)
+    return figure
 
 
 def legend(figure: Figure, labels: list[str], **fixed: str) -> None:

@@ -6,6 +6,7 @@ import pandas as pd
 from dberm_pymc.errors import InputError, listing
 from dberm_pymc.files import PathLike
 from dberm_pymc.labels import plain
+from dberm_pymc.measures import MEASURES
 from dberm_pymc.parameters import HALF_LIVES, NAMES
 from dberm_pymc.readers.numbers import numbers
 from dberm_pymc.readers.sheets import Sheet, open_sheet
@@ -33,7 +34,7 @@ def read_population(table: PathLike | pd.DataFrame) -> tuple[ByGroup, ByGroup]:
     sigmas: ByGroup = {}
     rows = zip(cells["parameter"].items(), groups, numbers(cells["median"], sheet.source), spreads, strict=True)
     for (line, parameter), group, median, sigma in rows:
-        if parameter in HALF_LIVES:
+        if parameter in HALF_LIVES or parameter in MEASURES:
             continue
         name = spelled.get(str(parameter).lower())
         if name is None or not (median >= 0 and sigma >= 0) or name in medians.get(group, {}):

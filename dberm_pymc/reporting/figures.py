@@ -12,7 +12,7 @@ from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
 from dberm_pymc import plots
-from dberm_pymc.files import atomic
+from dberm_pymc.files import atomic, write_csv
 from dberm_pymc.plots.style import styled
 from dberm_pymc.results.fit import Fit
 
@@ -22,10 +22,24 @@ _MOST_EMBEDDED = 6
 _PNG_ONLY = ("traces", "ranks")
 
 CAPTIONS = {
-    "forest": ("Ratios", "Each ratio of medians with its interval. One that describes the prior may run off the axes."),
+    "response_rate": (
+        "Responding over the session",
+        "Symbols are each group's observed mean rate. The line and the band are the median and the predictive interval "
+        "of simulations of the same animals from the fit.",
+    ),
+    "sources": (
+        "The sources of the decline and of each difference",
+        "A bar runs from the starting rate to the group's persistence, which the black line gives with its interval. "
+        "The parts of a difference multiply to its ratio of mean rates; credible ones are squares.",
+    ),
+    "estimates": (
+        "Groups and single animals",
+        "Each dot is a session. Beside them is the group's median with its interval.",
+    ),
+    "forest": ("Ratios", "Each ratio of medians with its interval. An arrow shows that it runs off the axis."),
     "trajectories": (
-        "The course of extinction",
-        "Bout length and both rates for each group's median animal, with 95% bands.",
+        "The components over the session",
+        "At each time, the median over a group's animals, with its interval.",
     ),
     "shrinkage": (
         "Shrinkage",
@@ -75,7 +89,11 @@ class Shown(NamedTuple):
 
 
 def _kinds(fit: Fit) -> Iterator[tuple[str, Iterable[Figure]]]:
-    if any(fit.problem.contrasts.values()):
+    yield "response_rate", [plots.response_rate(fit)]
+    if len(fit.sources()):
+        yield "sources", [plots.sources(fit)]
+    yield "estimates", [plots.estimates(fit)]
+    if len(fit.effects()):
         yield "forest", [plots.forest(fit)]
     yield "trajectories", [plots.trajectories(fit)]
     if "w0" in fit.variant.free:
@@ -90,7 +108,10 @@ def _kinds(fit: Fit) -> Iterator[tuple[str, Iterable[Figure]]]:
 
 @styled
 def draw_all(fit: Fit, folder: Path | None) -> dict[str, Shown]:
-    """Draw every figure that suits the fit. `folder` gets a PNG file for each page, and a PDF file for each kind."""
+    """Draw every figure that suits the fit.
+
+    `folder` gets a PNG file for each page, a PDF file for each kind, and a CSV file for each figure of groups.
+    """
     shown = {}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
@@ -112,6 +133,8 @@ def _render(figures: Iterable[Figure], folder: Path | None, name: str) -> Iterat
             if folder:
                 with atomic(folder / (f"{name}_{page}.png" if page > 1 else f"{name}.png")) as path:
                     path.write_bytes(image.getvalue())
+            if folder and hasattr(figure, "numbers"):
+                write_csv(figure.numbers, folder / f"{name}.csv")
             if book:
                 figure.set_layout_engine("none")
                 book.savefig(figure)

@@ -8,6 +8,7 @@ from dberm_pymc.parameters import PAPERS
 from dberm_pymc.reporting.prose import counted, fixed_parameters
 from dberm_pymc.reporting.tables import percent
 from dberm_pymc.results.fit import Fit
+from dberm_pymc.results.session_measures import stated_span
 from dberm_pymc.sampler.convergence import MAX_R_HAT, MIN_ESS
 from dberm_pymc.sampler.sampling import CHAINS
 
@@ -42,10 +43,16 @@ def _reporting(fit: Fit) -> list[str]:
         sentences.append(f"It was called equivalent if its interval lay within a factor of {standard.margin:g} of 1.")
     if averaged := nuisances(design):
         sentences.append(f"Group medians are marginal, averaged over {listing(averaged)}.")
+    first, last = stated_span(fit.data)
+    sentences.append(
+        f"Mean rates and persistence were taken from each session's fitted curves, from {first:g} to {last:g} s, "
+        "and split among the components by Shapley values. For each posterior draw, the groups' log measures were "
+        "drawn from their regression on the design, allowing for any correlation within subjects."
+    )
     if not all(design.responded):
         sentences.append(
             "Parameters describe the responders. Over all sessions, we compared the shares that had a response under "
-            "Jeffreys priors, and the log rates of responding, with half a response added, by least squares."
+            "Jeffreys priors, and the log rates of responding, with half a response added."
         )
     return sentences
 

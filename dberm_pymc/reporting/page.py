@@ -4,18 +4,21 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 import pandas as pd
 
 from dberm_pymc.arguments import as_path
-from dberm_pymc.checks.checking import LEVEL, Checks, check
+from dberm_pymc.checks.checking import COUNTS, LEVEL, Checks, check
 from dberm_pymc.design.margins import nuisances
 from dberm_pymc.errors import listing
 from dberm_pymc.files import PathLike, atomic
-from dberm_pymc.reporting import prose, tables
+from dberm_pymc.reporting import misfit, prose, tables
 from dberm_pymc.reporting.command import command
 from dberm_pymc.reporting.figures import Shown, draw_all
+from dberm_pymc.reporting.headline import headline
 from dberm_pymc.reporting.methods import methods
 from dberm_pymc.results.fit import Fit, as_fit
+from dberm_pymc.results.session_measures import stated_span
 
 
 def report(
@@ -48,30 +51,37 @@ def report(
 def render(fit: Fit, checks: Checks, figures: dict[str, Shown], sensitivity: pd.DataFrame | None = None) -> str:
     """Fill in the template. Everything is escaped."""
     groups, effects = fit.groups(), fit.effects()
+    factors = ", ".join(fit.labels.groups)
     context: dict[str, Any] = {
         "fit": fit,
         "checks": checks,
         "figures": figures,
-        "findings": prose.findings(effects),
+        "headline": headline(fit),
+        "misfits": misfit.misfits(checks),
+        "remedies": misfit.remedies(fit, checks),
         "fragile": [] if sensitivity is None else prose.fragile(sensitivity),
         "sampled": prose.sampled_variant(fit),
-        "course": prose.course(fit, groups),
         "comparisons": prose.comparisons(fit, effects),
         "fixed": prose.fixed_parameters(fit),
         "strays": prose.strays(fit),
         "convergence": prose.convergence(fit),
         "methods": methods(fit),
         "command": command(fit),
-        "totals": tables.totals(fit.data),
-        "account": tables.account(fit.data),
+        "totals": tables.totals(fit.data, [fit.group_of(session) for session in fit.data.sessions], factors or "Group"),
+        "factors": factors,
+        "account": tables.account(fit.labelled(fit.data.summary())),
         "selection": tables.selection(fit.selection) if fit.selection else None,
         "medians": tables.medians(fit, groups),
+        "measures": tables.medians(fit, groups, tables.shown_measures(fit)),
+        "span": [f"{seconds / 60:g}" for seconds in np.round(stated_span(fit.data))],
+        "sources": tables.sources(fit),
+        "bounded": groups["rests_on_prior"].any(),
         "averaged": listing(nuisances(fit.problem.design)),
         "spreads": tables.spreads(fit, groups),
-        "ratios": tables.ratios(effects, fit.standard.level),
-        "two_stage": tables.ratios(fit.two_stage(), fit.standard.level),
-        "sensitivity": None if sensitivity is None else tables.sensitivity(sensitivity),
-        **_check_tables(checks),
+        "ratios": tables.ratios(fit, effects),
+        "two_stage": tables.ratios(fit, fit.two_stage()),
+        "sensitivity": None if sensitivity is None else tables.sensitivity(sensitivity, fit.variant),
+        **_check_tables(fit, checks),
         "slowest": _slowest(fit),
     }
     loader = jinja2.PackageLoader(__package__, ".")
@@ -79,15 +89,31 @@ def render(fit: Fit, checks: Checks, figures: dict[str, Shown], sensitivity: pd.
     return environment.get_template("report.html.jinja").render(context)
 
 
-def _check_tables(checks: Checks) -> dict[str, pd.DataFrame]:
-    overall = checks.overall.drop(columns="misfit").assign(p_adjusted=checks.overall["p_adjusted"].map("{:.2f}".format))
-    flagged = checks.table[checks.table["p_value"] <= LEVEL].drop(columns="group")
+def _check_tables(fit: Fit, checks: Checks) -> dict[str, pd.DataFrame]:
+    overall = pd.DataFrame(
+        {
+            "Check": checks.overall["check"],
+            "Sessions flagged": checks.overall["sessions_flagged"]
+            .astype(str)
+            .mask(checks.overall["check"] == COUNTS, ""),
+            "Adjusted p": checks.overall["p_adjusted"].map("{:.2f}".format),
+            "Misfit": checks.overall["misfit"].map({True: "yes", False: "no"}),
+        }
+    )
+    counts = pd.DataFrame(
+        {
+            "Group": checks.groups["group"].map(fit.labels.in_words),
+            "Median count of responders": checks.groups["observed"].map("{:g}".format),
+            "Predicted (95% interval)": [
+                f"{row.predicted:.0f} ({row.lower:.0f}\N{EN DASH}{row.upper:.0f})" for row in checks.groups.itertuples()
+            ],
+        }
+    )
+    flagged = checks.table[checks.table["p_value"] <= LEVEL]
     numbers = {name: flagged[name].map(tables.rounded) for name in ("statistic", "expected", "p_value")}
-    names = ["Subject", "Session", "Check", "Statistic", "Expected", "p", "What it suggests"]
-    return {
-        "overall": overall.set_axis(["Check", "Sessions flagged", "Adjusted p", "What it suggests"], axis=1),
-        "flagged": flagged.assign(**numbers).set_axis(names, axis=1),
-    }
+    keys = ["subject", *(["session"] if fit.data.repeated else []), *fit.labels.factors, "check"]
+    flagged = flagged[list(dict.fromkeys(keys))].assign(**numbers).rename(columns={"p_value": "p"})
+    return {"overall": overall, "counts": counts, "flagged": flagged.rename(columns=str.capitalize)}
 
 
 def _slowest(fit: Fit) -> pd.DataFrame:

@@ -1,19 +1,14 @@
 """What a fit found, in sentences."""
 
-from typing import Any
-
 import pandas as pd
 
 from dberm_pymc.errors import listing
 from dberm_pymc.fitted import Fitted
 from dberm_pymc.parameters import HALF_LIVES, NAMES, PAPERS, PARAMETERS
-from dberm_pymc.reporting.tables import NOT_ESTIMATED, interval, name_of, rounded
+from dberm_pymc.reporting.tables import NOT_ESTIMATED, rounded, shown_measures
 from dberm_pymc.results.fit import Fit
 from dberm_pymc.sampler.convergence import MAX_R_HAT, MIN_ESS
 from dberm_pymc.variants import FOLLOWERS
-
-_MOST_DESCRIBED = 4
-_COMPARATIVES = {"1/s": ("faster", "slower"), "": ("higher", "lower")}
 
 
 def counted(number: int, noun: str) -> str:
@@ -21,50 +16,9 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def findings(effects: pd.DataFrame) -> list[str]:
-    """A sentence for each credible effect."""
-    credible = effects[effects["credible"].fillna(False) & ~effects["parameter"].isin(HALF_LIVES)]
-    return [_finding(row) for row in credible.itertuples()]
-
-
-def _finding(row: Any) -> str:
-    name, ratio, higher = name_of(row.parameter), interval(row.ratio, row.lower, row.upper, True), row.ratio > 1
-    if row.term.count(" / ") == 1 and ") x (" not in row.term:
-        above, below = row.term.split(" / ")
-        unit = PARAMETERS[row.parameter].unit if row.parameter in PARAMETERS else ""
-        words = _COMPARATIVES.get(unit, ("longer", "shorter"))
-        sentence = f"The {name}, was {words[not higher]} in {above} than in {below}: a ratio of {ratio}."
-    elif ") x (" in row.term:
-        sentence = f"The {name}, showed the interaction {row.term}: a ratio of ratios of {ratio}."
-    else:
-        sentence = f"The {name}, {'rose' if higher else 'fell'} by a factor of {ratio} for each step of {row.term}."
-    if row.non_responders and row.parameter in NAMES:
-        sentence = f"Among responders, t{sentence[1:]}"
-    if row.rests_on_prior:
-        sentence += " The direction is clear, but its size depends on the prior."
-    return sentence
-
-
-def course(fit: Fit, groups: pd.DataFrame) -> list[str]:
-    """What the median animal of each of a few cells did, from the rows that describe the data."""
-    if not fit.converged or groups["group"].nunique() > _MOST_DESCRIBED:
-        return []
-    sentences = []
-    for cell, rows in groups[~groups["rests_on_prior"]].groupby("group", sort=False):
-        median = rows.set_index("parameter")["median"]
-        if "b0" in median and ("L0" in median or "L0" not in fit.variant.free):
-            act = f"began a bout of about {rounded(1 + median['L0'])} responses" if "L0" in median else "responded"
-            text = f"In {cell}, the median animal {act} after a mean pause of {rounded(1 / median['b0'])} s"
-            if "half_life_b0" in median:
-                minutes = rounded(median["half_life_b0"] / 60)
-                text += f" at first; once the decline set in, that rate had a half-life of {minutes} min"
-            sentences.append(text + ".")
-    return sentences
-
-
 def comparisons(fit: Fit, effects: pd.DataFrame) -> str:
     """How many comparisons were made, and what the rest of them mean."""
-    verdicts = effects["credible"][~effects["parameter"].isin(HALF_LIVES)]
+    verdicts = effects["credible"][effects["parameter"].isin([*NAMES, *shown_measures(fit)])]
     made, credible, withheld = len(verdicts), int(verdicts.sum()), int(verdicts.isna().sum())
     if not made:
         return "No comparisons were made: the design has nothing to compare."

@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from dberm_pymc.data import Data
-from dberm_pymc.design.effects import MEANINGS
-from dberm_pymc.parameters import HALF_LIVES, NAMES, PAPERS, PARAMETERS
-from dberm_pymc.variants import FOLLOWERS
+from dberm_pymc.design.effects import AMONG_RESPONDERS
+from dberm_pymc.measures import MEASURES, SOURCES
+from dberm_pymc.parameters import HALF_LIVES, NAMES, PAPERS
+from dberm_pymc.results.names import name_of, paper_unit, with_unit
+from dberm_pymc.variants import FOLLOWERS, Variant
 
 if TYPE_CHECKING:
     from dberm_pymc.ml.selection import Selection
@@ -34,23 +36,9 @@ def interval(middle: float, lower: float, upper: float, ratio: bool = False) -> 
     return f"{rounded(middle, figures)} ({rounded(lower, figures)}\N{EN DASH}{rounded(upper, figures)})"
 
 
-def name_of(parameter: str) -> str:
-    """A row's name in words."""
-    if parameter in MEANINGS:
-        return f"{MEANINGS[parameter]}, {parameter}"
-    if parameter in HALF_LIVES:
-        return f"half-life of {PARAMETERS[parameter.removeprefix('half_life_')].symbol}"
-    return f"{PARAMETERS[parameter].meaning}, {PARAMETERS[parameter].symbol}"
-
-
-def paper_unit(parameter: str) -> tuple[float, str]:
-    """What to multiply a value by, and the unit that gives."""
-    if parameter in HALF_LIVES:
-        return 1 / 60, "min"
-    return (1000.0, "per 1000 s") if PARAMETERS[parameter].decay_of else (1.0, PARAMETERS[parameter].unit)
-
-
 def _fixed(fit: "Fit", parameter: str) -> str:
+    if parameter in MEASURES:
+        return ""
     tied = fit.variant.tied and HALF_LIVES.get(parameter, parameter) in FOLLOWERS
     return f"{NOT_ESTIMATED} (as β)" if tied else NOT_ESTIMATED
 
@@ -62,16 +50,22 @@ def _side_by_side(rows: Sequence[tuple[str, str, str]], heading: str) -> list[pd
     return [part.reset_index(allow_duplicates=True) for part in parts]
 
 
-def medians(fit: "Fit", groups: pd.DataFrame) -> list[pd.DataFrame]:
-    """Tables 4 and 5, a few cells to a table. A dagger marks an interval that describes the prior."""
+def shown_measures(fit: "Fit") -> list[str]:
+    """The fit's measures, but for the share of responders if all responded."""
+    everyone = all(fit.problem.design.responded)
+    return [name for name in fit.measurer.measures if not (everyone and name == "responders")]
+
+
+def medians(fit: "Fit", groups: pd.DataFrame, names: Sequence[str] = ()) -> list[pd.DataFrame]:
+    """Tables 4 and 5, or the rows in `names`, a few cells to a table. A dagger marks what describes the prior."""
     found, rows = groups.set_index(["parameter", "group"]).to_dict("index"), []
-    for parameter in (*PAPERS, *HALF_LIVES, *fit.variant.extensions):
-        scale, unit = paper_unit(parameter)
+    for parameter in names or (*PAPERS, *HALF_LIVES, *fit.variant.extensions):
+        scale = paper_unit(parameter)[0]
         for cell in groups["group"].unique():
             text = _fixed(fit, parameter)
             if row := found.get((parameter, cell)):
                 text = _median(row, scale, parameter in HALF_LIVES)
-            rows.append((f"{name_of(parameter)} ({unit})".removesuffix(" ()"), cell, text))
+            rows.append((with_unit(parameter, fit.variant), cell, text))
     return _side_by_side(rows, f"Median ({percent(fit.standard.level)} interval)")
 
 
@@ -92,7 +86,7 @@ def spreads(fit: "Fit", groups: pd.DataFrame) -> list[pd.DataFrame]:
     """The multiplicative SDs between subjects."""
     rows = [
         (
-            name_of(r.parameter),
+            name_of(r.parameter, fit.variant),
             r.group if fit.problem.design.independent_groups else "pooled",
             interval(r.multiplicative_sd, r.multiplicative_sd_lower, r.multiplicative_sd_upper, ratio=True),
         )
@@ -107,10 +101,13 @@ def verdict(credible: object) -> str:
     return "no verdict" if pd.isna(credible) else "credible" if credible else "includes 1"
 
 
-def ratios(effects: pd.DataFrame, level: float) -> dict[str, pd.DataFrame]:
-    """For each term, its ratios with verdicts and notes."""
+def ratios(fit: "Fit", effects: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """For each term, its ratios with verdicts and notes: the measures, and then the parameters."""
+    level, names = fit.standard.level, [*shown_measures(fit), *NAMES]
+    terms = effects["term"].unique()
+    effects = effects[effects["parameter"].isin(names)].sort_values("parameter", key=lambda c: c.map(names.index))
     shown = {
-        "Parameter": effects["parameter"].map(name_of),
+        "Of": [name_of(name, fit.variant) for name in effects["parameter"]],
         f"Ratio ({percent(level)} interval)": [interval(r.ratio, r.lower, r.upper, True) for r in effects.itertuples()],
         "Verdict": [verdict(credible) for credible in effects["credible"]],
     }
@@ -120,8 +117,38 @@ def ratios(effects: pd.DataFrame, level: float) -> dict[str, pd.DataFrame]:
         shown["Equivalent"] = [
             "no verdict" if pd.isna(one) else "yes" if one else "not shown" for one in effects["equivalent"]
         ]
-    table = pd.DataFrame(shown | {"Note": effects["note"]})
-    return {str(term): rows for term, rows in table.groupby(effects["term"], sort=False)}
+    notes = effects["note"].str.removesuffix(AMONG_RESPONDERS).str.removesuffix("; ")
+    table = pd.DataFrame(shown | {"Note": notes})
+    return {term: _without_empty_columns(table[effects["term"] == term]) for term in terms}
+
+
+def _without_empty_columns(table: pd.DataFrame) -> pd.DataFrame:
+    return table.loc[:, (table != "").any()]
+
+
+def sources(fit: "Fit") -> list[pd.DataFrame]:
+    """Each source's ratio, for the groups and then the contrasts."""
+    parts = []
+    for kind, rows in fit.sources().groupby("kind", sort=False):
+        cells = [(SOURCES[r.source], r.term, interval(r.ratio, r.lower, r.upper)) for r in rows.itertuples()]
+        parts += _side_by_side(cells, f"Source of the {kind}")
+    return parts
+
+
+def overview(fit: "Fit") -> pd.DataFrame:
+    """A row a group: how much it responded, and how that declined."""
+    groups = fit.groups()
+    sizes = groups.drop_duplicates("group").set_index("group")["sessions"].dropna().astype(int)
+    columns = {"n": sizes.astype(str)}
+    headings = {"mean_rate": "Responses/min", "persistence": "Persistence", "b0": "b₀ (1/s)", "L0": "L₀"}
+    for name, heading in headings.items():
+        rows = groups[groups["parameter"] == name].set_index("group").to_dict("index")
+        if rows and len(columns) < 4:
+            columns[heading] = pd.Series(
+                {group: _median(row, paper_unit(name)[0], False) for group, row in rows.items()}
+            )
+    table = pd.DataFrame(columns).loc[sizes.index].fillna("")
+    return table.rename_axis(", ".join(fit.labels.groups) or "group").reset_index(allow_duplicates=True)
 
 
 def _probability(value: float) -> str:
@@ -141,10 +168,10 @@ def selection(chosen: "Selection") -> pd.DataFrame:
     return table.astype(str).replace("inf", "undefined").set_axis(names, axis=1)
 
 
-def account(data: Data) -> pd.DataFrame:
+def account(summary: pd.DataFrame) -> pd.DataFrame:
     """What was read, a session a row."""
-    table = data.summary().dropna(how="all", axis=1)
-    if not data.repeated:
+    table = summary.dropna(how="all", axis=1)
+    if table["subject"].is_unique:
         table = table.drop(columns="session")
     numbers = table.select_dtypes("float").map(lambda value: "" if np.isnan(value) else f"{float(f'{value:.7g}'):.10g}")
     return table.assign(**numbers).astype(str).rename(columns=_heading)
@@ -155,9 +182,9 @@ def _heading(column: str) -> str:
     return f"{words} (s)" if column.endswith("_s") else words
 
 
-def totals(data: Data) -> pd.DataFrame:
-    """Sessions, non-responders, responses and latencies by group."""
-    by_group = data.summary().groupby("group", sort=False)
+def totals(data: Data, groups: Sequence[str], heading: str = "Group") -> pd.DataFrame:
+    """Sessions, non-responders, responses and latencies by group, given that of each session."""
+    by_group = data.summary().assign(group=groups).groupby("group", sort=False)
     columns = {
         "Sessions": by_group.size(),
         "Without responses": by_group["responses"].agg(lambda counts: (counts == 0).sum()),
@@ -169,21 +196,21 @@ def totals(data: Data) -> pd.DataFrame:
         columns["Median post-reinforcement latency (s)"] = (
             by_group["post_reinforcement_latency_s"].median().map(rounded)
         )
-    return pd.DataFrame(columns).rename_axis("Group").reset_index().astype(str)
+    return pd.DataFrame(columns).rename_axis(heading).reset_index().astype(str)
 
 
-def sensitivity(table: pd.DataFrame) -> pd.DataFrame:
+def sensitivity(table: pd.DataFrame, variant: Variant) -> pd.DataFrame:
     """Each effect under flat and weak priors, and what undoes it."""
 
     def cell(row: dict[str, Any], kind: str) -> str:
         shown = interval(row[f"ratio_{kind}"], row[f"lower_{kind}"], row[f"upper_{kind}"], ratio=True)
         return f"{shown}, {verdict(row[f'credible_{kind}'])}"
 
-    records = table[table["parameter"].isin(NAMES)].to_dict("records")
+    records = table[~table["parameter"].isin(HALF_LIVES)].to_dict("records")
     rows = [
         (
             row["term"],
-            name_of(row["parameter"]),
+            name_of(row["parameter"], variant),
             cell(row, "flat"),
             cell(row, "weak"),
             row["rests_on"],

@@ -1,73 +1,107 @@
 """The table of effects: ratios of medians, with their intervals and verdicts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dberm_pymc.design import Contrast, contrasts
-from dberm_pymc.design.effects import EFFECT_COLUMNS, Verdict, absence_note, effects_table
+from dberm_pymc.design.effects import EFFECT_COLUMNS, Verdict, effects_table, silent_in, with_absences
+from dberm_pymc.design.subsets import measure_contrasts
 from dberm_pymc.hierarchy.problem import Problem
 from dberm_pymc.hierarchy.variables import Posterior
-from dberm_pymc.results.responding import who_responded
-from dberm_pymc.results.tables import DIAGNOSTICS, finite_exp, shared_notes
+from dberm_pymc.results.measured import Measured
+from dberm_pymc.results.tables import DIAGNOSTICS, TOO_FEW, UNCONVERGED, finite_exp, shared_notes
 from dberm_pymc.results.verdicts import CellMeans, Standard
-from dberm_pymc.sampler.convergence import diagnose, far_off, shortfall
+from dberm_pymc.sampler.convergence import diagnose, shortfall
 
 
-def effects(
-    problem: Problem,
-    posterior: Posterior,
-    diagnostics: pd.DataFrame,
-    standard: Standard,
-    *,
-    named: Sequence[str] = (),
-    sound: bool = True,
-) -> pd.DataFrame:
-    """The effects on every parameter, and on responding at all if some session had no response.
+@dataclass(frozen=True, eq=False)
+class Judge:
+    """Gives an effect a verdict if the draws are `trusted`, and both it and the means that it compares converged.
 
-    An effect has a verdict if the draws are `sound`, nothing in them is far off, and both the ratio and the cell
-    means that it compares have converged.
+    Attributes
+    ----------
+    named
+        The contrasts that the user asked for.
     """
-    trusted = sound and not far_off(diagnostics)
-    checked = diagnostics.set_index(["variable", "label"])[DIAGNOSTICS]
-    asked = [*problem.named, *named]
-    rows = []
-    for name in problem.variant.pooled:
-        means = CellMeans.of(problem, posterior, name, standard)
-        cells_pass = shortfall(checked.loc[f"mu_{name}"]).loc[list(problem.design.cells)].to_numpy() <= 1
-        for contrast in contrasts(problem.design, name, asked) if named else problem.contrasts[name]:
+
+    problem: Problem
+    standard: Standard
+    named: Sequence[str]
+    trusted: bool
+
+    @property
+    def caveat(self) -> str:
+        """What a row that has no verdict to withhold must say."""
+        return "" if self.trusted else UNCONVERGED
+
+    def effects(self, posterior: Posterior, diagnostics: pd.DataFrame, measures: Sequence[Measured]) -> pd.DataFrame:
+        """The effects on every parameter and measure."""
+        checked = diagnostics.set_index(["variable", "label"])[DIAGNOSTICS]
+        rows = [row for name in self.problem.variant.pooled for row in self._on_parameter(name, posterior, checked)]
+        rows += [row for measured in measures for row in self.on_measure(measured)]
+        columns = [*EFFECT_COLUMNS, *DIAGNOSTICS, "p_direction", "rests_on_prior", "factors"]
+        if self.standard.margin is None:
+            return effects_table(rows, columns)
+        return effects_table(rows, [*columns, "equivalent"]).astype({"equivalent": "boolean"})
+
+    def _on_parameter(self, name: str, posterior: Posterior, checked: pd.DataFrame) -> Iterator[dict[str, Any]]:
+        design = self.problem.design
+        means = CellMeans.of(self.problem, posterior, name, self.standard)
+        cells_pass = shortfall(checked.loc[f"mu_{name}"]).loc[list(design.cells)].to_numpy() <= 1
+        for contrast in contrasts(design, name, self.named):
             key = (f"ratio_{name}", contrast.term)
             own = checked.loc[[key]] if key in checked.index else diagnose([key], (means.mu @ contrast.cells)[None])
-            passes = shortfall(own).max() <= 1 and cells_pass[np.abs(contrast.cells) > 1e-9].all()
-            rows.append(_effect(means, contrast, trusted and passes) | own[DIAGNOSTICS].iloc[0].to_dict())
-    rows += who_responded(problem, asked, standard)
-    columns = [*EFFECT_COLUMNS, *DIAGNOSTICS, "p_direction", "rests_on_prior"]
-    if standard.margin is None:
-        return effects_table(rows, columns)
-    return effects_table(rows, [*columns, "equivalent"]).astype({"equivalent": "boolean"})
+            converged = self.trusted and shortfall(own).max() <= 1 and cells_pass[contrast.involved].all()
+            verdict = means.verdict(contrast) if converged else Verdict(None, [])
+            notes = shared_notes(self.problem, name, converged) + verdict.notes
+            row = self._row(means, contrast, Verdict(verdict.credible, notes), converged)
+            yield with_absences(row, silent_in(design, contrast)) | own[DIAGNOSTICS].iloc[0].to_dict()
 
+    def on_measure(self, measured: Measured) -> Iterator[dict[str, Any]]:
+        """The rows of one measure or source. One that needs no model does not depend on the chains."""
+        means = CellMeans.unbounded(measured.design, measured.name, measured.mu, self.standard)
+        silent = self._silent_by_cell(measured)
+        for contrast in measure_contrasts(measured.design, self.named):
+            reason, check = "", {}
+            if not measured.known[contrast.involved].all():
+                reason = TOO_FEW
+            if measured.modelled:
+                own = diagnose([(measured.name, contrast.term)], (measured.mu @ contrast.cells)[None])
+                check = own[DIAGNOSTICS].iloc[0].to_dict()
+                worst = max(shortfall(own).max(), shortfall(measured.diagnostics)[contrast.involved].max())
+                if worst > 1 or not self.trusted:
+                    reason = UNCONVERGED
 
-def _effect(means: CellMeans, contrast: Contrast, converged: bool) -> dict[str, Any]:
-    draws = means.mu @ contrast.cells
-    lower, ratio, upper = finite_exp(np.quantile(draws, means.standard.quantiles))
-    verdict = means.verdict(contrast) if converged else Verdict(None, [])
-    count, absent = absence_note(means.problem.design, contrast)
-    notes = shared_notes(means.problem, means.name, converged) + verdict.notes + absent
-    above = float(np.mean(draws > 0))
-    row = {
-        "term": contrast.term,
-        "parameter": means.name,
-        "ratio": ratio,
-        "lower": lower,
-        "upper": upper,
-        "credible": verdict.credible,
-        "note": "; ".join(notes),
-        "non_responders": count,
-        "p_direction": max(above, 1 - above) if converged else np.nan,
-        "rests_on_prior": bool(means.bounded_cells(contrast)),
-    }
-    if means.standard.margin is not None and converged:
-        row["equivalent"] = means.standard.equivalent(draws)
-    return row
+            verdict = Verdict(None, [reason]) if reason else means.verdict(contrast)
+            row = self._row(means, contrast, verdict, judged=not reason) | check
+            absent = int(silent[contrast.involved].sum())
+            yield with_absences(row, absent) if measured.modelled else row | {"non_responders": absent}
+
+    def _silent_by_cell(self, measured: Measured) -> np.ndarray:
+        design = self.problem.design
+        counts = np.bincount(design.cell, ~np.asarray(design.responded))
+        return pd.Series(counts, design.cells)[list(measured.design.cells)].to_numpy()
+
+    def _row(self, means: CellMeans, contrast: Contrast, verdict: Verdict, judged: bool) -> dict[str, Any]:
+        draws = means.mu @ contrast.cells
+        lower, ratio, upper = finite_exp(np.quantile(draws, self.standard.quantiles))
+        above = float(np.mean(draws > 0))
+        row = {
+            "term": contrast.term,
+            "parameter": means.name,
+            "ratio": ratio,
+            "lower": lower,
+            "upper": upper,
+            "credible": verdict.credible,
+            "note": "; ".join(verdict.notes),
+            "p_direction": max(above, 1 - above) if judged else np.nan,
+            "rests_on_prior": bool(means.bounded_cells(contrast)),
+            "factors": " x ".join(contrast.factors),
+        }
+        if self.standard.margin is not None and judged:
+            row["equivalent"] = self.standard.equivalent(draws)
+        return row

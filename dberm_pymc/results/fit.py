@@ -1,6 +1,6 @@
 """A finished hierarchical fit."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import ArrayLike
 
 from dberm_pymc.arguments import as_list, is_path
-from dberm_pymc.data import Data
+from dberm_pymc.data import Data, Session
+from dberm_pymc.design import contrasts as contrasts_of
 from dberm_pymc.errors import InputError
 from dberm_pymc.files import PathLike
 from dberm_pymc.fitted import Fitted
@@ -22,12 +24,19 @@ from dberm_pymc.ml.selection import Selection
 from dberm_pymc.ml.two_stage import two_stage
 from dberm_pymc.parameters import COUNT, Floats
 from dberm_pymc.results import storage, tables
-from dberm_pymc.results.effects import effects
+from dberm_pymc.results.curves import curves
+from dberm_pymc.results.effects import Judge
+from dberm_pymc.results.labels import Labels
+from dberm_pymc.results.measured import Measurer
 from dberm_pymc.results.pointwise import LOO_DRAWS, with_log_likelihood
 from dberm_pymc.results.record import Record
+from dberm_pymc.results.session_measures import OwnMeasure
+from dberm_pymc.results.sources import sources
 from dberm_pymc.results.verdicts import Standard
-from dberm_pymc.sampler.convergence import LEVEL, explain_failure, shortfall
+from dberm_pymc.sampler.convergence import LEVEL, explain_failure, far_off, shortfall
 from dberm_pymc.variants import Variant
+
+type OwnMeasures = Mapping[str, OwnMeasure] | None
 
 # NUTS diverges now and then on this posterior even when it agrees with the sweep; beyond this share it is not trusted.
 MOST_DIVERGENT = 0.05
@@ -119,24 +128,140 @@ class Fit(Fitted):
         draws = session_draws(self.problem, self.posterior, session).reshape(-1, COUNT)
         return draws[np.linspace(0, len(draws) - 1, count).astype(int)]
 
-    def groups(self, *, level: float | None = None) -> pd.DataFrame:
-        """Group medians, half-lives and multiplicative SDs with their intervals, as in ``groups.csv``."""
-        return tables.groups(self.problem, self.posterior, self.diagnostics, self.converged, self._judged_by(level))
+    @cached_property
+    def measurer(self) -> Measurer:
+        """The draws of the measures and the sources."""
+        return Measurer(self.problem, self.posterior, self.record.seed)
+
+    @cached_property
+    def labels(self) -> Labels:
+        """The design's factors, for each group and session."""
+        return Labels(self.problem)
+
+    @property
+    def members(self) -> dict[str, list[int]]:
+        """For each group that has any, in the design's order, the indices of its responding sessions."""
+        found = super().members
+        return {label: found[label] for label in self.labels.groups.index if label in found}
+
+    def group_of(self, session: Session) -> str:
+        """The row of the group table that a session falls under."""
+        return self.labels.group_of[session]
+
+    def labelled(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A table with the columns ``subject`` and ``session``, followed by the design's factors."""
+        return self.labels.by_session(table)
+
+    def groups(self, *, level: float | None = None, measures: OwnMeasures = None) -> pd.DataFrame:
+        """Each group's median parameters, half-lives and measures with their intervals, as in ``groups.csv``.
+
+        Parameters
+        ----------
+        level
+            The probability of the intervals, in place of the one that the fit was made with.
+        measures
+            Further measures by name. Each is a function of a mapping from the parameters' names to arrays of one
+            session's draws, in seconds and per second, and must give numbers above 0.
+
+        Examples
+        --------
+        >>> fit.groups(measures={"bout_size": lambda p: 1 + p["L0"]})
+        """
+        if level is None and measures is None:
+            return self._groups.copy()
+        measured, standard = self.measurer.including(measures), self._judged_by(level)
+        table = tables.groups(self.problem, self.posterior, self.diagnostics, measured, self.converged, standard)
+        return self.labels.by_group(table)
+
+    @cached_property
+    def _groups(self) -> pd.DataFrame:
+        return self.groups(measures={})
 
     def effects(
-        self, contrasts: Sequence[str] = (), *, level: float | None = None, margin: float | None = None
+        self,
+        contrasts: Sequence[str] = (),
+        *,
+        level: float | None = None,
+        margin: float | None = None,
+        measures: OwnMeasures = None,
     ) -> pd.DataFrame:
-        """Ratios and verdicts, as in ``effects.csv``, with any further `contrasts` such as ``"B / A"``.
+        """The ratios of the groups' medians, with intervals and verdicts, as in ``effects.csv``.
 
-        `level` and `margin` replace those that the fit was made with.
+        Parameters
+        ----------
+        contrasts
+            Further ratios, such as ``"high / low"`` or ``"drug, female / saline, female"``.
+        level, margin
+            The probability of the intervals and the margin of equivalence, in place of the fit's own.
+        measures
+            Further measures, as for `groups`.
+
+        Examples
+        --------
+        >>> fit.effects(level=0.9, margin=1.25).query("parameter == 'mean_rate'")
         """
-        standard = self._judged_by(level, margin)
-        sound = self._divergent_share <= MOST_DIVERGENT
-        return effects(self.problem, self.posterior, self.diagnostics, standard, named=as_list(contrasts), sound=sound)
+        named = as_list(contrasts)
+        if not named and level is None and margin is None and measures is None:
+            return self._effects.copy()
+        judge = self._judge(named, self._judged_by(level, margin))
+        return judge.effects(self.posterior, self.diagnostics, self.measurer.including(measures))
 
-    def subjects(self, *, level: float | None = None) -> pd.DataFrame:
-        """Each session's estimates with their intervals, as in ``subjects.csv``."""
-        return tables.subjects(self.problem, self.posterior, self.converged, self._judged_by(level))
+    @cached_property
+    def _effects(self) -> pd.DataFrame:
+        return self.effects(measures={})
+
+    def sources(self, contrasts: Sequence[str] = (), *, level: float | None = None) -> pd.DataFrame:
+        """Each group's decline, and each difference in mean rate, split among the components, as in ``sources.csv``.
+
+        In every draw, a group's three ratios multiply to its persistence, and a contrast's seven to its ratio of mean
+        rates. `contrasts` and `level` are as for `effects`.
+
+        Examples
+        --------
+        >>> fit.sources().query("kind == 'difference'")
+        """
+        named = as_list(contrasts)
+        if not named and level is None:
+            return self._sources.copy()
+        return sources(self.measurer, self._judge(named, self._judged_by(level)))
+
+    @cached_property
+    def _sources(self) -> pd.DataFrame:
+        return self.sources(level=self.standard.level)
+
+    def curves(self, times: ArrayLike | None = None, *, level: float | None = None) -> pd.DataFrame:
+        """L, w, b and the overall rate of each group's animals: their median at each time, with its interval.
+
+        Parameters
+        ----------
+        times
+            Seconds from the session's start; by default, 61 that span it.
+        level
+            The probability of the intervals, in place of the fit's own.
+
+        Examples
+        --------
+        >>> fit.curves([0, 600, 1800]).query("curve == 'b'")
+        """
+        return self.labels.by_group(curves(self, times, self._judged_by(level), self.record.seed))
+
+    def subjects(self, *, level: float | None = None, measures: OwnMeasures = None) -> pd.DataFrame:
+        """Each session's parameters and measures with their intervals, as in ``subjects.csv``.
+
+        `level` and `measures` are as for `groups`.
+
+        Examples
+        --------
+        >>> fit.subjects().query("parameter == 'persistence'")
+        """
+        measured, standard = self.measurer.including(measures), self._judged_by(level)
+        return self.labelled(tables.subjects(self.problem, self.posterior, measured, self.converged, standard))
+
+    def _judge(self, named: Sequence[str], standard: Standard) -> Judge:
+        if named:
+            contrasts_of(self.problem.design, "b0", named)  # Refuses one that names no level.
+        trusted = self._divergent_share <= MOST_DIVERGENT and not far_off(self.diagnostics)
+        return Judge(self.problem, standard, [*self.problem.named, *named], trusted)
 
     def _judged_by(self, level: float | None, margin: float | None = None) -> Standard:
         own = self.standard

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from dberm_pymc.arguments import as_number
-from dberm_pymc.design import Contrast
+from dberm_pymc.design import Contrast, Design
 from dberm_pymc.design.effects import Verdict
 from dberm_pymc.errors import InputError
 from dberm_pymc.hierarchy.problem import Problem
@@ -81,7 +81,7 @@ class Standard:
 
 @dataclass(frozen=True, eq=False)
 class CellMeans:
-    """Draws of one parameter's cell means, and which of their intervals the prior shapes.
+    """Draws of one parameter's or measure's cell means, and which of their intervals the prior shapes.
 
     Attributes
     ----------
@@ -93,7 +93,7 @@ class CellMeans:
         For each cell, whether that end of its interval is the prior's.
     """
 
-    problem: Problem
+    design: Design
     name: str
     standard: Standard
     mu: Floats
@@ -110,12 +110,17 @@ class CellMeans:
         plateau = PARAMETERS[name].log_negligible(problem.everyone.longest)
         at_floor = (lower < plateau) | (lower - floor < _NEAR * (median - lower))
         at_ceiling = ceiling - upper < _NEAR * (upper - median)
-        return cls(problem, name, standard, mu, plateau, at_floor, at_ceiling)
+        return cls(problem.design, name, standard, mu, plateau, at_floor, at_ceiling)
+
+    @classmethod
+    def unbounded(cls, design: Design, name: str, mu: Floats, standard: Standard) -> "CellMeans":
+        """The cell means of a measure, which has no bounds of its own."""
+        never = np.zeros(len(design.cells), dtype=bool)
+        return cls(design, name, standard, mu, -np.inf, never, never)
 
     def bounded_cells(self, contrast: Contrast) -> list[str]:
         """The cells of a contrast whose intervals the prior shapes."""
-        involved = np.abs(contrast.cells) > 1e-9
-        return list(compress(self.problem.design.cells, involved & (self.at_floor | self.at_ceiling)))
+        return list(compress(self.design.cells, contrast.involved & (self.at_floor | self.at_ceiling)))
 
     def verdict(self, contrast: Contrast) -> Verdict:
         """Credible if the interval excludes 1, unless that rests on the prior or on Monte Carlo error."""

@@ -31,7 +31,7 @@ def outcome(data, truth, rng, **options):
     """For each effect: whether its interval holds the truth, which is 1 unless given, and whether it is credible."""
     fit = dberm.fit(data, "berm", seed=int(rng.integers(2**31)), progress=False, **options)
     rows = []
-    for row in fit.effects().fillna({"credible": False}).itertuples():
+    for row in fit.effects().query("parameter in @fit.variant.free").fillna({"credible": False}).itertuples():
         true = truth.get(row.term, 1.0) if row.parameter == "b0" else 1.0
         rows.append([true != 1, bool(row.lower <= true <= row.upper), bool(row.credible)])
     return {"converged": fit.converged, "effects": rows}

@@ -1,4 +1,4 @@
-"""Simulated studies whose truth is known. They use only the public interface, so any release can be run on them."""
+"""Simulated studies whose truth is known. Any release can be run on them."""
 
 from dataclasses import replace
 from functools import partial
@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 import dberm_pymc as dberm
+from dberm_pymc.data import Session
 
 TICK = 0.01
 ANIMAL = {"delta": 0.12, "L0": 2.0, "w0": 3.0, "b0": 0.1, "beta": 1e-3}
@@ -113,6 +114,56 @@ def batches(rng):
     return Study(dberm.Data(tuple(sessions)), "group + (1 | Run)")
 
 
+def misspecified(next_irt, rng, spread=None):
+    """Two groups of five alike, whose IRTs come from `next_irt` and whose log parameters are moved by `spread`."""
+    sessions = []
+    for subject in range(10):
+        shifts = spread() if spread else rng.normal(0, 0.3, len(ANIMAL))
+        p = dict(zip(ANIMAL, list(ANIMAL.values()) * np.exp(shifts), strict=True))
+        times, within = [rng.exponential(1 / p["b0"])], False
+        while times[-1] < 1500:
+            b = p["b0"] * np.exp(-p["beta"] * times[-1])
+            lag, within = next_irt(p, b, within)
+            times.append(times[-1] + p["delta"] + lag)
+        stamps = (np.floor(np.array(times[:-1]) / TICK) * TICK).round(2)
+        sessions.append(Session(str(subject), stamps, 1500.0, columns={"group": "AB"[subject % 2]}))
+    return Study(dberm.Data(tuple(sessions)))
+
+
+def lognormal_pauses(rng):
+    """Pauses keep their mean, and have a log SD of 1.2."""
+
+    def next_irt(p, b, _):
+        within = rng.random() < p["L0"] / (1 + p["L0"])
+        return rng.exponential(1 / p["w0"]) if within else rng.lognormal(-(1.2**2) / 2, 1.2) / b, within
+
+    return misspecified(next_irt, rng)
+
+
+def carry_over(rng):
+    """The odds that a bout goes on are four times as high after an IRT within one as after a pause."""
+
+    def next_irt(p, b, was_within):
+        odds = p["L0"] * (2 if was_within else 0.5)
+        within = rng.random() < odds / (1 + odds)
+        return rng.exponential(1 / (p["w0"] if within else b)), within
+
+    return misspecified(next_irt, rng)
+
+
+def correlated(rng):
+    """Each pair of an animal's log parameters has a correlation of 0.7."""
+
+    def next_irt(p, b, _):
+        within = rng.random() < p["L0"] / (1 + p["L0"])
+        return rng.exponential(1 / (p["w0"] if within else b)), within
+
+    def spread():
+        return 0.3 * (0.7**0.5 * rng.normal() + 0.3**0.5 * rng.normal(size=len(ANIMAL)))
+
+    return misspecified(next_irt, rng, spread)
+
+
 # What the treated group has in place of ANIMAL's value, or of 0. For delta there is `halved_delta`.
 CHANGED = {
     "L0": 4.0,
@@ -135,4 +186,5 @@ SCENARIOS = {
     scenario.__name__: scenario
     for scenario in (one_stray, bouncing, halved_delta, strain, dose, crossover, own_slopes, crossed, batches)
 }
+SCENARIOS |= {scenario.__name__: scenario for scenario in (lognormal_pauses, carry_over, correlated)}
 SCENARIOS |= {f"only_{name}": partial(only, name) for name in CHANGED}

@@ -13,6 +13,7 @@ from .ml.selection import select as select
 from .model.distribution import DBERM as DBERM
 from .readers.inspection import inspect as inspect
 from .readers.reading import read as read
+from .reporting.headline import headline as headline
 from .reporting.page import report as report
 from .results.comparison import compare as compare
 from .results.fit import Fit as Fit

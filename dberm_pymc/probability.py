@@ -28,7 +28,12 @@ class PoissonRate:
 
 
 def poisson_rate(counts: ArrayLike, bin_width: float = 1.0) -> PoissonRate:
-    """The maximum-likelihood rate, per unit of `bin_width`, of counts in equal bins."""
+    """The maximum-likelihood rate, per unit of `bin_width`, of counts in equal bins.
+
+    Examples
+    --------
+    >>> dberm.probability.poisson_rate([3, 5, 4], bin_width=60)
+    """
     values = np.ravel(np.asarray(counts, dtype=float))
     if not (len(values) and np.all((values >= 0) & (values % 1 == 0)) and bin_width > 0):
         raise InputError("Give at least one count, all whole and not negative, and a bin width above 0.")
@@ -43,7 +48,12 @@ def poisson_rate(counts: ArrayLike, bin_width: float = 1.0) -> PoissonRate:
 
 
 def bayes_rule(priors: Mapping[str, float], likelihoods: Mapping[str, float]) -> dict[str, float]:
-    """P(hypothesis | data), from each hypothesis's prior probability and P(data | hypothesis)."""
+    """P(hypothesis | data), from each hypothesis's prior probability and P(data | hypothesis).
+
+    Examples
+    --------
+    >>> dberm.probability.bayes_rule({"on": 0.5, "off": 0.5}, {"on": 0.8, "off": 0.1})
+    """
     negative = any(not value >= 0 for value in (*priors.values(), *likelihoods.values()))
     if set(priors) != set(likelihoods) or negative or not isclose(sum(priors.values()), 1, abs_tol=0.011):
         raise InputError("Give a prior and a likelihood for the same hypotheses, with priors that sum to 1.")
@@ -55,7 +65,12 @@ def bayes_rule(priors: Mapping[str, float], likelihoods: Mapping[str, float]) ->
 
 @dataclass(frozen=True)
 class Beta:
-    """Belief about a probability. ``Beta()`` is uniform."""
+    """Belief about a probability. ``Beta()`` is uniform.
+
+    Examples
+    --------
+    >>> dberm.probability.Beta().update(7, 10).interval()
+    """
 
     a: float = 1.0
     b: float = 1.0
@@ -93,6 +108,10 @@ def signal_detection(hit_rate: float, false_alarm_rate: float, *, trials: tuple[
     """d' = z(H) - z(F), and c = -(z(H) + z(F)) / 2.
 
     A rate of 0 or 1 has no finite z. Given the numbers of signal and noise `trials`, it is moved in by half a trial.
+
+    Examples
+    --------
+    >>> dberm.probability.signal_detection(0.85, 0.2)
     """
     rates = np.array([hit_rate, false_alarm_rate], dtype=float)
     if not np.all((rates >= 0) & (rates <= 1)) or (trials is not None and min(trials) < 1):
@@ -115,14 +134,24 @@ class Contingency:
 
 
 def contingency(reinforced: int, responses: int, free: int, no_responses: int) -> Contingency:
-    """From `reinforced` of the intervals with a response, and `free` reinforcers in those without one."""
+    """From `reinforced` of the intervals with a response, and `free` reinforcers in those without one.
+
+    Examples
+    --------
+    >>> dberm.probability.contingency(8, 10, 2, 10)
+    """
     _check_counts(reinforced, responses)
     _check_counts(free, no_responses)
     return Contingency(reinforced / responses, free / no_responses, reinforced / responses - free / no_responses)
 
 
 def control_limits(rate: float, sigmas: float = 3.0) -> tuple[float, float]:
-    """A Poisson control chart's limits for an expected count: rate plus and minus sigmas x sqrt(rate), from 0 up."""
+    """A Poisson control chart's limits for an expected count: rate plus and minus sigmas x sqrt(rate), from 0 up.
+
+    Examples
+    --------
+    >>> dberm.probability.control_limits(25)
+    """
     if not (rate >= 0 and sigmas > 0):
         raise InputError("The rate must be 0 or more, and sigmas above 0.")
     return max(rate - sigmas * sqrt(rate), 0.0), rate + sigmas * sqrt(rate)

@@ -192,6 +192,11 @@ def simulate(
     -------
     Data
         Each subject's generating values are in `true_values(data)`.
+
+    Examples
+    --------
+    >>> rat = {"delta": 0.12, "L0": 2, "w0": 2.5, "b0": 0.08, "beta": 1e-3}
+    >>> dberm.simulate({"saline": rat, "drug": rat | {"b0": 0.03}}, sigma=0.25, subjects=8, seed=1)
     """
     count, length, longest_c = 1, 3600.0, np.inf
     if isinstance(params, str) and params in STUDY_SIZES:
@@ -221,7 +226,17 @@ def simulate(
 
 
 def true_values(data: Data) -> pd.DataFrame:
-    """The parameters that generated each subject of simulated data."""
+    """The parameters that generated each subject of simulated data.
+
+    Parameters
+    ----------
+    data
+        The result of `simulate`.
+
+    Examples
+    --------
+    >>> dberm.true_values(dberm.simulate("dose", seed=1))
+    """
     if "simulated" not in getattr(data, "reading", {}):
         raise InputError("Only the result of dberm.simulate has true values.")
     truth = pd.DataFrame.from_dict(dict(data.reading["simulated"]), orient="index")

@@ -1,8 +1,8 @@
-"""Run compiled code, which releases the interpreter's lock, on all cores."""
+"""Use all the cores: threads for compiled code, which releases the interpreter's lock, and processes for the rest."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -30,3 +30,18 @@ def parallel_map[T, R](function: Callable[[T], R], items: Iterable[T]) -> list[R
         return list(map(function, items))
     with ThreadPoolExecutor(cores()) as pool:
         return list(pool.map(function, items))
+
+
+@contextmanager
+def local_processes(most: int) -> Iterator[Executor]:
+    """A process for each core, up to `most`, for work that holds the interpreter's lock."""
+    # Unlike the standard pool, loky does not re-run the user's script in each worker.
+    import loky
+
+    environment = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+    pool = loky.ProcessPoolExecutor(min(cores(), most), timeout=30, env=environment)
+    try:
+        yield pool
+        pool.shutdown()
+    finally:
+        pool.shutdown(kill_workers=True)

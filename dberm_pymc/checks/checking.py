@@ -101,6 +101,17 @@ def check(fit: Fitted, *, simulations: int = 199, seed: int = 0) -> Checks:
 
     Each session, real or simulated on the same clock, is first refitted from the fit's estimates. Without that,
     real data would look better than simulated ones, for the estimates have been tuned to them.
+
+    Parameters
+    ----------
+    fit
+        The result of `fit` or `fit_ml`, or a saved fit.
+    simulations, seed
+        How many sessions to simulate for each real one, and what fixes them.
+
+    Examples
+    --------
+    >>> dberm.check(fit).overall
     """
     fit = fit if isinstance(fit, Fitted) else as_fit(fit)
     simulations, seed = as_whole(simulations, "simulations"), as_whole(seed, "seed")

@@ -30,6 +30,10 @@ class Prior:
         Narrower limits on the group medians alone.
     sigma_bounds
         Limits on every sigma.
+
+    Examples
+    --------
+    >>> priors = {"default": "weak", "b0": dberm.Prior(median=0.2, spread=0.5)}
     """
 
     median: float | None = None

@@ -72,6 +72,11 @@ def fit(
     max_sweeps
         Where to give up, in sweeps a chain. The fit then has ``converged == False``, and withholds the verdicts
         that depend on what failed.
+
+    Examples
+    --------
+    >>> fit = dberm.fit(data, seed=1)
+    >>> dberm.fit(data, "c=0", priors="weak", level=0.9, seed=1)
     """
     seed = secrets.randbelow(2**31) if seed is None else as_whole(seed, "The seed")
     max_sweeps = as_whole(max_sweeps, "max_sweeps", least=1)
@@ -122,6 +127,10 @@ def build_model(
 
     The options are those of `fit`. For each free parameter the model has ``mu_b0`` and ``sigma_b0``, the individual
     ``log_b0``, and ``b0`` in natural units. The observed variable ``irt`` holds every interval.
+
+    Examples
+    --------
+    >>> model = dberm.build_model(data, "c=0", priors="weak")
     """
     from dberm_pymc.model.building import model_of
 

@@ -31,6 +31,17 @@ def sensitivity(fit: Fit, *, progress: bool = True) -> pd.DataFrame:
     `shift` is the move of the log ratio from flat to weak, in half-widths of the flat interval. If any effect is
     credible, the data are also fitted under the neighbouring variants, and without each of the animals that support
     it most. `rests_on` names the changes that undo it, and `not_judged` those under which it has no verdict.
+
+    Parameters
+    ----------
+    fit
+        The result of `fit`, or a saved one. Each change costs a whole fit.
+    progress
+        Whether to show a progress bar.
+
+    Examples
+    --------
+    >>> dberm.sensitivity(fit).query("rests_on != ''")
     """
     fit = as_fit(fit)
     if fit.record.extended:

@@ -44,6 +44,10 @@ def log_density(
         Whether the session, rather than a response, ended the interval.
     resolution
         The clock's tick in seconds. Above 0, the result is the probability of the recorded IRT divided by the tick.
+
+    Examples
+    --------
+    >>> dberm.log_density([0.0, 0.4], [0.4, 12.0], {"delta": 0.1, "L0": 2, "w0": 3, "b0": 0.1})
     """
     resolution = as_number(resolution, "resolution", least=0)
     try:

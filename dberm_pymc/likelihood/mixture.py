@@ -20,8 +20,8 @@ from dberm_pymc.parameters import ALPHA, B0, BETA, DELTA, GAMMA, L0, OMEGA, SHAP
 
 type Block = tuple[Lanes, ...]
 
-# A component this many nats beneath the other adds nothing to their sum.
-_NEGLIGIBLE = 30.0
+# A component this many nats beneath the other need not be exact.
+_NEGLIGIBLE = 14.0
 
 
 class Curves(NamedTuple):

@@ -158,6 +158,10 @@ def fit_ml(data: Data, variant: str | Variant = "full", *, resolution: float | N
         Which parameters are free, such as ``"c=0"`` or ``"c=0,+tail"``.
     resolution
         The clock's tick in seconds: read off the data by default, and 0 for the paper's own equations.
+
+    Examples
+    --------
+    >>> dberm.fit_ml(data, "c=0").table
     """
     parsed = parse_variant(variant)
     return Searches(as_data(data), [parsed], resolution).fit([parsed])[parsed.name]

@@ -136,6 +136,10 @@ def select(
         Sessions that end at their last response start from the three baselines alone.
     resolution
         The clock's tick in seconds: read off the data by default, and 0 for the paper's own equations.
+
+    Examples
+    --------
+    >>> dberm.select(data).table
     """
     data = as_data(data)
     named = [] if variants is None else as_list(variants)

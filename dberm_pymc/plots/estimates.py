@@ -106,7 +106,17 @@ def _axis_label(p: int) -> str:
 
 @styled
 def shrinkage(fit: Fit, x: str = "L0", y: str = "w0") -> Figure:
-    """Each session's maximum-likelihood estimates beside its hierarchical ones (Fig. 6)."""
+    """Each session's maximum-likelihood estimates beside its hierarchical ones (Fig. 6).
+
+    Parameters
+    ----------
+    x, y
+        The parameters on the two axes.
+
+    Examples
+    --------
+    >>> dberm.plots.shrinkage(fit, "b0", "beta")
+    """
     if not {x, y} <= set(fit.variant.free):
         raise InputError(f"{x} and {y} must both be free in the variant {fit.variant}.")
     figure, axes = grid(2, 2, 2.8)

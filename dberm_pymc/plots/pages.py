@@ -14,7 +14,17 @@ _PANEL_HEIGHT, _LEFT, _BOTTOM, _TOP = 1.6, 0.7, 0.5, 0.55
 
 
 def pages(plot: SessionPlot, fit: Fitted) -> Iterator[Figure]:
-    """Pages of equal size that apply one of the session plots to each responding session."""
+    """Pages of equal size that apply one of the session plots to each responding session.
+
+    Parameters
+    ----------
+    plot
+        `irts`, `rate`, `survivor`, `cumulative` or `qq`. On its own, each draws one session: ``plot(fit, "R1", ax)``.
+
+    Examples
+    --------
+    >>> next(dberm.plots.pages(dberm.plots.irts, fit)).savefig("irts.pdf")
+    """
     count = len(fit.data.responding)
     rows = -(-count // _COLUMNS)
     each = _COLUMNS * -(-rows // -(-rows // _MOST_ROWS))

@@ -63,6 +63,10 @@ def inspect(*sources: Any, **options: Any) -> Inspection:
     """List the sessions, programs, columns, arrays and codes in files or folders, and suggest how to read them.
 
     It takes the options of `read`, and says what they would read.
+
+    Examples
+    --------
+    >>> dberm.inspect("responses.csv")
     """
     chosen = Options.of(options)
     found = find_files(flattened(sources), chosen)

@@ -67,6 +67,11 @@ def read(*sources: Source | Sequence[Source], **options: Any) -> Data:
         Drop a response that follows the last one kept by less than this many seconds.
     exclude
         Subjects, or ``"subject@session"``, to leave out.
+
+    Examples
+    --------
+    >>> dberm.read("responses.csv")
+    >>> dberm.read("day1", times="T", codes="E", response=22, session_length="H", subjects="subjects.csv")
     """
     chosen = Options.of(options)
     given = flattened(sources)

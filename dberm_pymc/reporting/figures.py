@@ -4,22 +4,30 @@ import warnings
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
+from PIL import Image
 
 from dberm_pymc import plots
 from dberm_pymc.files import atomic, write_csv
 from dberm_pymc.plots.style import styled
 from dberm_pymc.results.fit import Fit
+from dberm_pymc.threads import cores, local_processes
 
 _DPI = 170
 # Pages of one kind that the report embeds. The rest are only files.
-_MOST_EMBEDDED = 6
+_MOST_EMBEDDED = 5
 _PNG_ONLY = ("traces", "ranks")
+_OF_SESSIONS = ("irts", "rate", "survivor", "cumulative", "qq")
+# With fewer, starting other processes takes longer than they save.
+_MANY_SESSIONS = 30
 
 CAPTIONS = {
     "response_rate": (
@@ -88,38 +96,43 @@ class Shown(NamedTuple):
     pages: int
 
 
-def _kinds(fit: Fit) -> Iterator[tuple[str, Iterable[Figure]]]:
-    yield "response_rate", [plots.response_rate(fit)]
-    if len(fit.sources()):
-        yield "sources", [plots.sources(fit)]
-    yield "estimates", [plots.estimates(fit)]
-    if len(fit.effects()):
-        yield "forest", [plots.forest(fit)]
-    yield "trajectories", [plots.trajectories(fit)]
-    if "w0" in fit.variant.free:
-        yield "shrinkage", [plots.shrinkage(fit)]
-    for name in ("irts", "rate", "survivor", "cumulative", "qq"):
-        yield name, plots.pages(getattr(plots, name), fit)
-    if not any(prior.centre is None or prior.flat_sigma for prior in fit.problem.papers_priors):
-        yield "prior_predictive", [plots.prior_predictive(fit)]
-    yield "traces", [plots.traces(fit)]
-    yield "ranks", [plots.ranks(fit)]
+def _kinds(fit: Fit) -> list[str]:
+    """The figures that suit the fit."""
+    priors = fit.problem.papers_priors
+    unsuited = {
+        "sources": fit.sources().empty,
+        "forest": fit.effects().empty,
+        "shrinkage": "w0" not in fit.variant.free,
+        "prior_predictive": any(prior.centre is None or prior.flat_sigma for prior in priors),
+    }
+    return [name for name in CAPTIONS if not unsuited.get(name)]
 
 
-@styled
 def draw_all(fit: Fit, folder: Path | None) -> dict[str, Shown]:
     """Draw every figure that suits the fit.
 
     `folder` gets a PNG file for each page, a PDF file for each kind, and a CSV file for each figure of groups.
     """
-    shown = {}
+    names = _kinds(fit)
+    if len(fit.data.responding) < _MANY_SESSIONS or cores() == 1:
+        return {name: _draw(fit, name, folder) for name in names}
+
+    # Matplotlib holds the interpreter's lock, so only processes can share the work. They get no cached tables.
+    with local_processes(len(_OF_SESSIONS)) as pool:
+        elsewhere = {name: pool.submit(_draw, replace(fit), name, folder) for name in _OF_SESSIONS}
+        here = {name: _draw(fit, name, folder) for name in names if name not in elsewhere}
+        return here | {name: future.result() for name, future in elsewhere.items()}
+
+
+@styled
+def _draw(fit: Fit, name: str, folder: Path | None) -> Shown:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        for name, figures in _kinds(fit):
-            images = list(_render(figures, folder, name))
-            embedded = [b64encode(image).decode() for image in images[:_MOST_EMBEDDED]]
-            shown[name] = Shown(*CAPTIONS[name], embedded, len(images))
-    return shown
+        plot = getattr(plots, name)
+        figures = plots.pages(plot, fit) if name in _OF_SESSIONS else [plot(fit)]
+        images = list(_render(figures, folder, name))
+    embedded = [b64encode(image).decode() for image in images[:_MOST_EMBEDDED]]
+    return Shown(*CAPTIONS[name], embedded, len(images))
 
 
 def _render(figures: Iterable[Figure], folder: Path | None, name: str) -> Iterator[bytes]:
@@ -129,13 +142,25 @@ def _render(figures: Iterable[Figure], folder: Path | None, name: str) -> Iterat
             path = stack.enter_context(atomic(folder / f"{name}.pdf"))
             book = stack.enter_context(PdfPages(path, metadata={"CreationDate": None}))
         for page, figure in enumerate(figures, 1):
-            figure.savefig(image := BytesIO(), format="png", dpi=_DPI, pil_kwargs={"compress_level": 3})
+            image = _png(figure, few_colours=name in (*_OF_SESSIONS, *_PNG_ONLY))
             if folder:
                 with atomic(folder / (f"{name}_{page}.png" if page > 1 else f"{name}.png")) as path:
-                    path.write_bytes(image.getvalue())
+                    path.write_bytes(image)
             if folder and hasattr(figure, "numbers"):
                 write_csv(figure.numbers, folder / f"{name}.csv")
             if book:
                 figure.set_layout_engine("none")
                 book.savefig(figure)
-            yield image.getvalue()
+            yield image
+
+
+def _png(figure: Figure, few_colours: bool) -> bytes:
+    """With 256 colours a page is a third of the size, which lets a large study's report be mailed."""
+    figure.set_dpi(_DPI)
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+    if few_colours:
+        picture = picture.quantize(method=Image.Quantize.FASTOCTREE)
+    picture.save(image := BytesIO(), format="png", dpi=(_DPI, _DPI), compress_level=4)
+    return image.getvalue()

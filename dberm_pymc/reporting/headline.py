@@ -9,7 +9,7 @@ import pandas as pd
 from dberm_pymc.measures import MEASURES, SOURCES
 from dberm_pymc.parameters import HALF_LIVES
 from dberm_pymc.reporting.tables import interval, rounded
-from dberm_pymc.results.fit import Fit
+from dberm_pymc.results.fit import Fit, as_fit
 from dberm_pymc.results.names import name_of
 from dberm_pymc.results.session_measures import stated_span
 from dberm_pymc.results.sources import DECLINE, DIFFERENCE
@@ -29,7 +29,18 @@ _PARTNERS = {"beta": "c", "c": "beta"}
 
 
 def headline(fit: Fit) -> list[str]:
-    """The sentences. Nothing is said of the model's estimates unless they can be trusted."""
+    """The report's opening paragraphs. Nothing is said of the model's estimates unless they can be trusted.
+
+    Parameters
+    ----------
+    fit
+        The result of `fit`, or a saved one.
+
+    Examples
+    --------
+    >>> print(*dberm.headline(fit))
+    """
+    fit = as_fit(fit)
     sentences = [_counts(fit), _decline(fit)]
     effects = fit.effects()
     effects = effects[~effects["parameter"].isin(HALF_LIVES)]

@@ -39,6 +39,10 @@ def report(
         The result of `check`, if you already have it.
     sensitivity
         The result of `sensitivity`, to include.
+
+    Examples
+    --------
+    >>> dberm.report(fit, "report.html", figures="figures")
     """
     fit, path = as_fit(fit), as_path(path)
     drawn = draw_all(fit, None if figures is None else as_path(figures))

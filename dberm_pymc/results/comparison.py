@@ -46,6 +46,15 @@ def compare(fits: Sequence[Fit | PathLike] | Mapping[str, Fit | PathLike]) -> pd
 
     The unit left out is the interval, censored ones included. `elpd_diff` is each fit's distance below the best,
     with the standard error `diff_se`; `pareto_k_high` counts the intervals whose estimates are unreliable.
+
+    Parameters
+    ----------
+    fits
+        Converged fits of the same data at one resolution: a list, or a mapping by name.
+
+    Examples
+    --------
+    >>> dberm.compare({"decline": fit, "steady": dberm.fit(data, "berm", seed=1)})
     """
     if not isinstance(fits, Mapping):
         fits = {str(fit if is_path(fit) else number): fit for number, fit in enumerate(as_list(fits), 1)}

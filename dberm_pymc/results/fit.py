@@ -302,7 +302,18 @@ class Fit(Fitted):
 
 
 def load(path: PathLike) -> Fit:
-    """Restore a saved fit, without sampling and without running anything that the file holds."""
+    """Restore a saved fit, without sampling and without running anything that the file holds.
+
+    Parameters
+    ----------
+    path
+        A ``fit.nc`` that this or any earlier release wrote.
+
+    Examples
+    --------
+    >>> fit.save("fit.nc")
+    >>> dberm.load("fit.nc")
+    """
     return Fit(*storage.load(path))
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, fields
 from typing import Any, NamedTuple
 
@@ -27,10 +28,11 @@ from dberm_pymc.results.migration import from_format_1
 from dberm_pymc.results.record import Record
 from dberm_pymc.variants import Variant, parse_variant
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # From format 2 on, this and the SHA-256 of all before it end the file. HDF5 ignores what follows its own end.
 _SEAL = b"\ndberm sha256 "
 _ARRAYS = ("times", "reinforcers")
+_COMPRESSED = {"zlib": True, "complevel": 1, "shuffle": True}
 
 
 class Contents(NamedTuple):
@@ -49,11 +51,31 @@ def save(contents: Contents, path: PathLike) -> None:
     tree, sessions = contents.idata.copy(), contents.problem.everyone.sessions
     stamps = {name: (f"{name}_index", np.concatenate([getattr(s, name) for s in sessions])) for name in _ARRAYS}
     tree["responses"] = xr.Dataset(stamps)
+    tree["posterior"] = posterior = _packed(tree["posterior"].to_dataset(), contents.problem.variant.free)
     tree.attrs = {"dberm_format": FORMAT_VERSION, "dberm": json.dumps(_document(contents))}
     # HDF5 reports a full disk from destructors and may crash, so the file is built in memory.
-    image = tree.to_netcdf(engine="h5netcdf")
+    encoding = {str(name): _COMPRESSED for name in posterior.data_vars}
+    image = tree.to_netcdf(engine="h5netcdf", encoding={"/posterior": encoding})
     with atomic(path) as temporary:
         temporary.write_bytes(bytes(image) + _seal(image))
+
+
+def _packed(posterior: xr.Dataset, names: Sequence[str]) -> xr.Dataset:
+    """Keep individual values in single precision and without their logarithms, where that loses nothing."""
+    for name in names:
+        short = posterior[name].astype(np.float32)
+        both = posterior[[name, f"log_{name}"]]
+        if _unpacked(both.drop_vars(f"log_{name}").assign({name: short}), [name]).equals(both):
+            posterior = posterior.drop_vars(f"log_{name}").assign({name: short})
+    return posterior
+
+
+def _unpacked(posterior: xr.Dataset, names: Sequence[str]) -> xr.Dataset:
+    for name in names:
+        if f"log_{name}" not in posterior:
+            logs = np.log(posterior[name].astype(float))
+            posterior = posterior.assign({name: np.exp(logs), f"log_{name}": logs})
+    return posterior
 
 
 def _seal(image: bytes | memoryview) -> bytes:
@@ -154,6 +176,7 @@ def _contents(tree: xr.DataTree, document: dict[str, Any]) -> Contents:
         ml[name] = MLFit(data, variant, resolution, np.array(thetas, order="C"), np.array(saved["log_likelihoods"]))
     chosen = document["selection"]
     selection = chosen and Selection(pd.DataFrame(chosen["table"]), chosen["best"], dict(ml))
+    tree["posterior"] = _unpacked(tree["posterior"].to_dataset(), problem.variant.free)
     idata = with_ratios(problem, tree.drop_nodes("responses"))
     idata.attrs = {}
     return Contents(problem, idata, pd.DataFrame(document["diagnostics"]), Record(**document["record"]), selection, ml)

@@ -5,6 +5,7 @@ density, slicing   the pieces of the log posterior, and the slice sampler that t
 moves/             one move a file
 schedule, run      which moves a sweep holds, and the loop over them
 tuning, mixtures   what the moves learn from earlier draws
+leaps              the same two matters, for the leaps
 start, chain       a chain, for Python
 sampling           rounds of four chains, until `convergence` is satisfied
 step               the sweep as a step method of PyMC's

@@ -3,9 +3,21 @@
 import numpy as np
 
 from dberm_pymc.parameters import Floats, Ints
+from dberm_pymc.sampler.layout import Draws
 from dberm_pymc.sampler.proposals import COMPONENTS, DEGREES, Mixtures
+from dberm_pymc.sampler.target import Target
 
 _ROUNDS = 5
+
+
+def fit_session(target: Target, mixtures: Mixtures, index: int, s: int, draws: Draws) -> Floats:
+    """Fit a mixture to a session's draws of its parameters. Returns the draws of their means."""
+    free = mixtures.places[index, : mixtures.size[index]].copy()
+    effects = draws.effect[:, :, target.effects.unit[:, s]] @ target.effects.weight[:, s]
+    mean = draws.mu[:, free, target.means.cell[s]] + effects[:, free]
+    sd = draws.sd[:, free, target.spreads.stratum[free, s]]
+    fit_mixture(mixtures, index, free, draws.values[:, free, s], mean, sd)
+    return mean
 
 
 def fit_mixture(mixtures: Mixtures, index: int, free: Ints, x: Floats, mean: Floats, sd: Floats) -> None:
@@ -33,7 +45,8 @@ def fit_mixture(mixtures: Mixtures, index: int, free: Ints, x: Floats, mean: Flo
         shares /= shares.sum(axis=0)
     # Rare modes are proposed more often than they are visited, or a chain would linger in them.
     weight = np.sqrt(counts) / np.sqrt(counts).sum()
-    mixtures.size[index] = size
+    mixtures.size[index], mixtures.places[index, :size] = size, free
+    mixtures.precision[index, free] = 1 / (x.var(axis=0) + 1e-12)
     mixtures.weight[index], mixtures.log_height[index] = weight, np.log(weight) - volume
     mixtures.standardised[index][:, free], mixtures.centre[index][:, free] = standardised, centre
     mixtures.colour[index][:, free[:, None], free], mixtures.whiten[index][:, free[:, None], free] = colour, whiten

@@ -8,7 +8,7 @@ from dberm_pymc.likelihood.compiling import compiled, inlined
 from dberm_pymc.parameters import Floats, Ints
 from dberm_pymc.sampler.moves import column, effect, line, own, scale, stretch
 from dberm_pymc.sampler.moves.jump import jump
-from dberm_pymc.sampler.moves.leap import leap
+from dberm_pymc.sampler.moves.leap import LeapWork, leap
 from dberm_pymc.sampler.moves.line import EVALUATIONS, SQUARES, USES, Slide, pull
 from dberm_pymc.sampler.moves.regress import RegressWork, regress
 from dberm_pymc.sampler.moves.swap import swap
@@ -40,12 +40,13 @@ class Work(NamedTuple):
     trial: Trial
     proposal: ProposalWork
     regress: RegressWork
+    leap: LeapWork
 
 
 @inlined
 def _move(moves: Ints, row: int) -> Move:
-    kind, p, slot, unit, column, first, last, redraw, mixture = moves[row]
-    return Move(kind, p, slot, unit, column, first, last, redraw, mixture)
+    kind, p, slot, unit, column, first, last, redraw, mixture, sessions_mixture, candidates = moves[row]
+    return Move(kind, p, slot, unit, column, first, last, redraw, mixture, sessions_mixture, candidates)
 
 
 @inlined
@@ -143,7 +144,7 @@ def _one_pass(
             outcome = jump(target, state, work.trial, schedule.mixtures, work.proposal, members[0], rng)
             _count(schedule.tally[row], *outcome)
         elif move.kind == Kind.LEAP:
-            outcome = leap(target, state, work.trial, move, members, schedule.mixtures, work.proposal, rng)
+            outcome = leap(target, state, work.trial, move, members, schedule.mixtures, work.proposal, work.leap, rng)
             _count(schedule.tally[row], *outcome)
         elif move.kind == Kind.SWAP:
             swap(target, state, work.trial, move, members, rng)

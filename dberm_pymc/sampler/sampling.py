@@ -15,7 +15,7 @@ from dberm_pymc.hierarchy.problem import Problem
 from dberm_pymc.hierarchy.variables import Posterior
 from dberm_pymc.parameters import Floats
 from dberm_pymc.progress import progress_bar
-from dberm_pymc.sampler.chain import STAGES, Chain, advance_all, start_chains, tuner_of
+from dberm_pymc.sampler.chain import STAGES, Chain, advance_all, start_chains, tuner_of, work_of_sweep
 from dberm_pymc.sampler.convergence import LEVEL, Key, diagnose, reported, shortfall, too_close_to_call
 from dberm_pymc.sampler.layout import Draws, name_draws
 from dberm_pymc.sampler.start import rescue
@@ -26,18 +26,23 @@ MAX_SWEEPS = 50_000
 
 _FIRST_ROUND, _FEWEST_DRAWS = 192, 16
 # Draws kept for each chain; beyond it, every second one is dropped.
-_MOST_KEPT = 1500
+_MOST_KEPT = 1000
 # The first draws of tuning are far from the posterior, so this share of the run is forgotten as it grows.
 _BURN = 0.15
 # A round adds between these shares of the run so far. Short rounds overshoot less, and teach the tuner more often.
 _GROWTH = (0.25, 0.5)
 # Tuning ends once it has lasted this share of the sweeps that seem needed, or of those allowed.
-_TUNING_SHARE, _MOST_TUNING = 0.35, 0.4
+_TUNING_SHARE, _MOST_TUNING = 0.25, 0.4
 # A frozen run that is still this many times too short, and has had its planned length, goes back to tuning.
 _FAR_OFF = 3.0
 # To settle a verdict, a converged run may go on to this many times its length.
 _FOR_VERDICTS = 2.5
+# But by no more than this many intervals times sweeps, about a minute of one core. Among a large study's many
+# comparisons, some limit always lies near 1.
+_MOST_WORK_FOR_VERDICTS = 30_000_000
 _SUSPECTS = 8
+# How fast slice widths adapt after warm-up.
+_TUNING_GAIN = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,17 +82,18 @@ class _Run:
         self.sweeps += draws * thin
         return advance_all(self.chains, draws, thin, gain, self.bar.update)
 
-    def extend(self, record: _Record, sweeps: float) -> Floats:
+    def extend(self, record: _Record, sweeps: float, gain: float = 0.0) -> Floats:
         """Run on within the limit, and return the new draws."""
         allowed = min(int(sweeps), self.max_sweeps - self.sweeps)
         record.make_room(allowed)
-        recent = self.advance(max(-(-allowed // record.thin), _FEWEST_DRAWS), record.thin)
+        recent = self.advance(max(-(-allowed // record.thin), _FEWEST_DRAWS), record.thin, gain)
         record.draws = np.concatenate([record.draws, recent], axis=1)
         return recent
 
     def posterior(self, record: _Record) -> Posterior:
         target = self.chains[0].target
-        return name_draws(self.problem, target, Draws.of(target, record.draws))
+        named = name_draws(self.problem, target, Draws.of(target, record.draws))
+        return named | {f"log_{name}": _shortened(named[f"log_{name}"]) for name in self.problem.variant.free}
 
     def warm_up(self) -> _Record:
         """The first stages, in which the slice widths adapt."""
@@ -103,7 +109,7 @@ class _Run:
         """Tune in rounds, and return the sweeps that a frozen run seems to need."""
         needed, sweeps = np.inf, float(_FIRST_ROUND)
         while self.sweeps < min(_TUNING_SHARE * needed, _MOST_TUNING * self.max_sweeps):
-            recent = self.extend(history, sweeps)
+            recent = self.extend(history, sweeps, _TUNING_GAIN)
             history.draws = history.draws[:, -int((1 - _BURN) * self.sweeps / history.thin) :]
             self.tuner.learn(recent, history.draws)
             needed = history.sweeps * self.assess(history, screen_only=True)[0]
@@ -127,10 +133,11 @@ class _Run:
             growth = float(np.clip(0.7 * short - 0.5, *_GROWTH))
             if diagnostics is not None:
                 converged_at = min(converged_at, frozen.sweeps)
-                spent = self.sweeps >= self.max_sweeps or frozen.sweeps >= _FOR_VERDICTS * converged_at
-                if spent or not self._undecided(frozen, level):
+                affordable = _MOST_WORK_FOR_VERDICTS / work_of_sweep(self.chains[0].target)
+                left = min(_FOR_VERDICTS * converged_at, converged_at + affordable) - frozen.sweeps
+                if self.sweeps >= self.max_sweeps or left <= 0 or not self._undecided(frozen, level):
                     return diagnostics
-                growth = _GROWTH[1] + 0.1
+                growth = min(_GROWTH[1] + 0.1, (left + 1) / frozen.sweeps)
             elif short > _FAR_OFF and frozen.sweeps >= planned and self.sweeps < _MOST_TUNING * self.max_sweeps:
                 return None
             sweeps = frozen.sweeps * growth
@@ -159,6 +166,14 @@ def sample(
                 return Sampled(run.posterior(frozen), diagnostics, run.sweeps, frozen.thin)
             run.tuner.learn(frozen.draws, frozen.draws)
             history, shortest = frozen, 2.0 * frozen.sweeps
+
+
+def _shortened(logs: Floats) -> Floats:
+    """The logarithms of single-precision values, which halves a saved fit. Rounding down keeps bounds and order."""
+    values = np.exp(logs)
+    nearest = values.astype(np.float32)
+    lower = np.where(nearest > values, np.nextafter(nearest, np.float32(0)), nearest)
+    return np.log(lower.astype(float))
 
 
 def _assess(

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from dberm_pymc.hierarchy.problem import Problem
-from dberm_pymc.parameters import B0, COUNT, DELTA, L0, NAMES, PARAMETERS, SHAPE, STRAY, TAIL, C, Ints
+from dberm_pymc.parameters import COUNT, DELTA, L0, NAMES, PARAMETERS, SHAPE, STRAY, TAIL, C, Ints
 from dberm_pymc.sampler.layout import draw_sizes
+from dberm_pymc.sampler.leaps import leap_blocks, leap_moves
 from dberm_pymc.sampler.moves.line import TALLIES
-from dberm_pymc.sampler.proposals import empty_mixtures
+from dberm_pymc.sampler.proposals import Mixtures, empty_mixtures
 from dberm_pymc.sampler.run import Schedule
 from dberm_pymc.sampler.target import NONE, PADDED, Kind, Move, Shears, Target
 
@@ -30,7 +31,6 @@ def make_schedule(problem: Problem, target: Target) -> Schedule:
     sessions, _, sds, _ = draw_sizes(target)
     moves = [Move(Kind.JUMP, 0, 0, NONE, NONE, s, s + 1, 0, s) for s in range(sessions)]
     members, count = [np.arange(sessions)], sessions
-    mixtures = sessions
     for name in problem.variant.free:
         p = NAMES.index(name)
         for entry in _entries(problem, target, name):
@@ -42,18 +42,19 @@ def make_schedule(problem: Problem, target: Target) -> Schedule:
                 moves.append(move._replace(redraw=1))
             if p == L0 and not problem.variant.decays and _can_swap(target, entry):
                 moves.append(move._replace(kind=Kind.SWAP))
-            if p == B0 and _can_leap(problem, target, entry):
-                moves.append(move._replace(kind=Kind.LEAP, mixture=mixtures))
-                mixtures += 1
             members.append(entry.sessions)
             count += len(entry.sessions)
+
+    leaps = list(leap_moves(problem, target, count))
+    moves += [move for move, _ in leaps]
+    members += [sessions for _, sessions in leaps]
     return Schedule(
         moves=np.array(moves, dtype=np.int64),
         members=np.concatenate(members),
         chance=np.array([float(move.mixture == NONE) for move in moves]),
         passes=np.ones(1, dtype=np.int64),
         shears=_no_shears(problem, target),
-        mixtures=empty_mixtures(mixtures),
+        mixtures=_mixtures(problem, target, len(leaps)),
         knee=np.full((COUNT, sds), _FIRST_KNEE),
         width=np.ones(len(moves)),
         tally=np.zeros((len(moves), len(TALLIES))),
@@ -67,11 +68,16 @@ def _can_swap(target: Target, entry: _Entry) -> bool:
     return entry.kind == Kind.OWN
 
 
-def _can_leap(problem: Problem, target: Target, entry: _Entry) -> bool:
-    """A subject can leap, and so can a cell or a level: a column that holds only 0 and 1."""
-    if entry.kind == Kind.EFFECT:
-        return bool(problem.design.repeated and target.effects.term[entry.unit] == 0)
-    return entry.kind == Kind.COLUMN and bool(np.isin(target.means.basis[B0, entry.column], (0, 1)).all())
+def _mixtures(problem: Problem, target: Target, leaps: int) -> Mixtures:
+    """For each session one of all its parameters, and one for each set that leaps; and then one for each leap."""
+    sessions = len(target.means.cell)
+    blocks = [problem.variant.indices, *leap_blocks(problem)]
+    mixtures = empty_mixtures(sessions * len(blocks) + leaps)
+    for number, block in enumerate(blocks):
+        own = slice(number * sessions, (number + 1) * sessions)
+        mixtures.size[own] = len(block)
+        mixtures.places[own, : len(block)] = block
+    return mixtures
 
 
 def _entries(problem: Problem, target: Target, name: str) -> Iterator[_Entry]:

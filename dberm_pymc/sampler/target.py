@@ -126,6 +126,8 @@ class Move(NamedTuple):
     last: int
     redraw: int  # 1: a single proposal from the prior, which crosses a plateau at once
     mixture: int  # the one that it proposes from
+    sessions_mixture: int = NONE  # for a leap, the first of those from which it draws the sessions' candidates
+    candidates: int = 0  # for a leap, how many each session gets
 
 
 class Line(NamedTuple):

@@ -6,10 +6,12 @@ import numpy as np
 
 from dberm_pymc.parameters import ALPHA, B0, BETA, DELTA, GAMMA, L0, OMEGA, SHAPE, STRAY, TAIL, W0, C, Floats, Ints
 from dberm_pymc.sampler.layout import Draws, draw_sizes
-from dberm_pymc.sampler.mixtures import fit_mixture
+from dberm_pymc.sampler.leaps import learn_leaps
+from dberm_pymc.sampler.mixtures import fit_session
+from dberm_pymc.sampler.moves.leap import LEAPS
 from dberm_pymc.sampler.moves.line import EVALUATIONS, SQUARES, USES
 from dberm_pymc.sampler.run import Schedule, pulls
-from dberm_pymc.sampler.target import NONE, Kind, Move, Target
+from dberm_pymc.sampler.target import Kind, Move, Target
 
 # A parameter shears those after it, so the ones that the data pin down best come last.
 _ORDER = (STRAY, C, GAMMA, ALPHA, OMEGA, BETA, TAIL, SHAPE, DELTA, L0, W0, B0)
@@ -19,11 +21,13 @@ _MOST_DRAWS = 1500
 _KNEE = 0.7
 # Mixtures are refitted for the sessions that are at least this share as slow as the slowest.
 _REFIT = 0.3
-# A move's effort is multiplied by its slowness to this power, and never falls below the floor.
+# A move's effort is multiplied by its relative slowness to this power, and stays between the floor and 1.
 _RESPONSE, _LEAST_EFFORT = 0.7, 0.025
+# The slowness, as a share of the worst, at which effort stays. Aiming at the worst starves what that is coupled to.
+_AIM = 0.4
 _LEAST_WORTH, _GOOD_GAIN = 0.1, 0.1
-# An accepted leap is a fresh draw of several parameters.
-_LEAP_GAIN = 4.0
+# At full effort, a leap draws this many candidates a pass for each of its proposals.
+_LEAP_SHARE = 2.0
 # Jumps do much of the work of the moves of one session's parameter.
 _OWN_SHARE = 0.4
 # In intervals: what a likelihood evaluation costs beyond its own, and what `regress` costs for each session.
@@ -51,15 +55,20 @@ class Tuner:
         slow = self._slowness(recent)
         tally = np.sum([own.tally for own in self.schedules], axis=0)
 
+        self._pool_widths()
         schedule.knee[:] = _KNEE * np.median(pooled.sd, axis=0)
         self._learn_shears(pooled)
-        by_session = slow.values.max(axis=0)
-        due = (schedule.mixtures.size[: len(by_session)] == 0) | (by_session > _REFIT * by_session.max())
-        self._learn_jumps(pooled, np.flatnonzero(due))
-        self._learn_leaps(pooled, due)
-        self.effort *= self._need(slow) ** _RESPONSE
-        self.effort = (self.effort / self.effort.max()).clip(_LEAST_EFFORT)
+        self._learn_mixtures(pooled, slow)
+        need = self._need(slow)
+        self.effort *= (need / (_AIM * need.max())) ** _RESPONSE
+        self.effort = self.effort.clip(_LEAST_EFFORT, 1.0)
         self._allot(self._worth(pooled, tally), tally)
+
+    def _pool_widths(self) -> None:
+        """Too wide a slice costs an evaluation or two, and too narrow a slow walk. In a mean, the wide count most."""
+        pooled = np.mean([own.width for own in self.schedules], axis=0)
+        for own in self.schedules:
+            own.width[:] = pooled
 
     def _slowness(self, recent: Floats) -> Draws:
         free, reported = self.target.sessions.indices, sum(draw_sizes(self.target)[:-1])
@@ -89,26 +98,19 @@ class Tuner:
             features[:, later] -= moved[:, None] * (np.einsum("ds,dqs->qs", moved, features[:, later]) / size)
         shears.used[:] = shears.slopes.any(axis=2)
 
-    def _learn_jumps(self, draws: Draws, sessions: Ints) -> None:
-        target, free = self.target, self.target.sessions.indices
-        for s in sessions.tolist():
-            effects = draws.effect[:, :, target.effects.unit[:, s]] @ target.effects.weight[:, s]
-            mean = draws.mu[:, free, target.means.cell[s]] + effects[:, free]
-            sd = draws.sd[:, free, target.spreads.stratum[free, s]]
-            fit_mixture(self.schedule.mixtures, s, free, draws.values[:, free, s], mean, sd)
+    def _learn_mixtures(self, draws: Draws, slow: Draws) -> None:
+        """Refit those of the slow sessions, and of the leaps that hold one."""
+        mixtures, by_session = self.schedule.mixtures, slow.values.max(axis=0)
+        unfitted = ~mixtures.weight[: len(by_session)].any(axis=1)
+        due = unfitted | (by_session > _REFIT * by_session.max())
+        for s in np.flatnonzero(due).tolist():
+            fit_session(self.target, mixtures, s, s, draws)
+        leaps = [self._move(row) for row in np.flatnonzero(np.asarray(self.moves.kind) == Kind.LEAP)]
+        learn_leaps(self.target, mixtures, [(move, members) for move, members in leaps if due[members].any()], draws)
 
-    def _learn_leaps(self, draws: Draws, due: np.ndarray) -> None:
-        """Fit the mixtures of the leaps that have a session whose own is due."""
-        for row in np.flatnonzero(np.asarray(self.moves.kind) == Kind.LEAP):
-            move = Move(*self.schedule.moves[row])
-            members = self.schedule.members[move.first : move.last]
-            if due[members].any():
-                carried = draws.sd[0, :, move.slot] > 0 if move.column == NONE else self.schedule.shears.carries[move.p]
-                free = np.flatnonzero(carried)
-                means = draws.values[:, :, members].mean(axis=2)[:, free]
-                fit_mixture(
-                    self.schedule.mixtures, move.mixture, free, means, np.zeros_like(means), np.ones_like(means)
-                )
+    def _move(self, row: int | np.integer) -> tuple[Move, Ints]:
+        move = Move(*self.schedule.moves[row])
+        return move, self.schedule.members[move.first : move.last]
 
     def _worth(self, draws: Draws, tally: Floats) -> Floats:
         """From 0.1 to 1: less for a move whose steps are small beside the spread of what it moves."""
@@ -122,15 +124,13 @@ class Tuner:
         evaluations = np.maximum(tally[:, EVALUATIONS], 0.2 * tally[:, USES] + 1)
         gain = tally[:, SQUARES] / evaluations / (spread + 1e-300)
 
-        gain[kind == Kind.LEAP] = (
-            (tally[:, SQUARES] + 1)[kind == Kind.LEAP] / evaluations[kind == Kind.LEAP] * _LEAP_GAIN
-        )
-
         gibbs = (kind == Kind.OWN) & (np.asarray(moves.redraw) == 0)
         needed = gibbs | np.isin(kind, (Kind.REGRESS, Kind.JUMP, Kind.SWAP))
         # Scaling is the way out of the funnel at a small SD, which the draws so far may never have entered.
         least = np.select([needed, kind == Kind.SCALE], [1.0, 0.5], _LEAST_WORTH)
-        return np.clip(gain / _GOOD_GAIN, least, 1.0) * np.where(kind == Kind.OWN, _OWN_SHARE, 1.0)
+        worth = np.clip(gain / _GOOD_GAIN, least, 1.0) * np.where(kind == Kind.OWN, _OWN_SHARE, 1.0)
+        worth[kind == Kind.LEAP] = _LEAP_SHARE / np.asarray(moves.candidates)[kind == Kind.LEAP]
+        return worth
 
     def _need(self, slow: Draws) -> Floats:
         """For each move, the slowness of the slowest thing that it helps."""
@@ -145,10 +145,9 @@ class Tuner:
 
         need = np.full(len(kind), own.max())
         for row in np.flatnonzero(np.isin(kind, (*_OF_MANY_SESSIONS, Kind.LEAP))):
-            move = Move(*self.schedule.moves[row])
-            members = self.schedule.members[move.first : move.last]
+            move, members = self._move(row)
             if move.kind == Kind.LEAP:
-                need[row] = together[:, members].min(axis=1).max()
+                need[row] = together[move.p, members].max()
             elif not len(target.effects.term):
                 need[row] = above[move.p, members].max()
             else:
@@ -164,9 +163,8 @@ class Tuner:
         schedule, moves = self.schedule, self.moves
         sizes = np.diff(self.target.sessions.offset) + _OVERHEAD
         running = np.append(0, np.cumsum(sizes[schedule.members]))
-        per_use = np.where(
-            tally[:, USES] > 0, tally[:, EVALUATIONS] / np.maximum(tally[:, USES], 1), _UNTRIED_EVALUATIONS
-        )
+        untried = np.maximum(_UNTRIED_EVALUATIONS, (1 + LEAPS) * np.asarray(moves.candidates))
+        per_use = np.where(tally[:, USES] > 0, tally[:, EVALUATIONS] / np.maximum(tally[:, USES], 1), untried)
         cost = per_use * (running[moves.last] - running[moves.first])
         cost[np.asarray(moves.kind) == Kind.REGRESS] = _REGRESS_COST * len(sizes)
         schedule.chance[:] = self.effort * worth

@@ -70,6 +70,10 @@ def power(
         The subjects in each group and the seconds to try. The length defaults to the fit's.
     seed, executor, store
         A seed gives the same table on any executor. Replicates kept in the file `store` are not run again.
+
+    Examples
+    --------
+    >>> dberm.power(fit, parameters=["b0"], ratio=2, subjects=[6, 10])
     """
     base = _baseline(source, None if group is None else as_text(group, "The group"))
     lengths = [as_number(length, "session_length") for length in as_list(session_length)]

@@ -14,7 +14,7 @@ from dberm_pymc.arguments import as_path, as_whole
 from dberm_pymc.errors import InputError
 from dberm_pymc.files import PathLike
 from dberm_pymc.progress import progress_bar
-from dberm_pymc.threads import cores, one_core
+from dberm_pymc.threads import local_processes, one_core
 
 type Setting = Mapping[str, Any]
 type Task = Callable[[Setting, np.random.Generator], dict[str, Any]]
@@ -51,7 +51,7 @@ def run(
     waiting = {key: setting for key, setting in jobs.items() if key not in results}
     with ExitStack() as stack:
         log = stack.enter_context(_opened(store)) if store else None
-        pool = executor or (stack.enter_context(_local_processes()) if waiting else Executor())
+        pool = executor or (stack.enter_context(local_processes(len(waiting))) if waiting else Executor())
         futures = {pool.submit(_replicate, task, setting, key): key for key, setting in waiting.items()}
         stack.callback(lambda: [future.cancel() for future in futures if executor])
         bar = stack.enter_context(progress_bar("Simulating", "studies", len(futures), visible=progress))
@@ -94,18 +94,6 @@ def _stored(store: PathLike | None) -> dict[str, dict[str, Any]]:
 def _opened(store: PathLike) -> Any:
     Path(store).parent.mkdir(parents=True, exist_ok=True)
     return Path(store).open("a")
-
-
-@contextmanager
-def _local_processes() -> Iterator[Executor]:
-    # Unlike the standard pool, loky does not re-run the user's script in each worker.
-    import loky
-
-    pool = loky.ProcessPoolExecutor(cores(), timeout=30, env={"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"})
-    try:
-        yield pool
-    finally:
-        pool.shutdown(kill_workers=True)
 
 
 @contextmanager

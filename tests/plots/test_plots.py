@@ -62,3 +62,65 @@ def test_power_has_a_panel_for_each_parameter():
 def test_ranks_draw_for_a_run_that_was_cut_short(data):
     figure = plots.ranks(dberm.fit(data, "full", seed=1, max_sweeps=1))
     assert [len(ax.lines) for ax in figure.axes] == [4] * 18
+
+
+def test_the_groups_rates_are_their_counts_and_lie_about_the_fit(data, fit):
+    figure = plots.response_rate(fit, ax := Figure().add_subplot(), bins=5, groups="treated", colours=["teal"])
+    rows = figure.numbers
+    assert rows["observed"].sum() * 300 * 5 == pytest.approx(sum(len(s.times) for s in data.sessions[5:]))
+    assert ((rows["lower"] < rows["observed"]) & (rows["observed"] < rows["upper"])).sum() >= 4
+    assert ax.lines[1].get_ydata() == pytest.approx(60 * rows["observed"])
+    assert {line.get_color() for line in ax.lines} == {"teal"}
+
+
+def test_the_default_bins_are_narrowest_at_the_start(fit):
+    rows = plots.response_rate(fit).numbers
+    widths = (rows["end_s"] - rows["start_s"]).to_numpy()
+    assert widths[0] < widths[-1]
+
+
+@pytest.mark.parametrize(
+    ("plot", "options"),
+    [
+        (plots.forest, {"parameters": ["b0", "mean_rate"]}),
+        (plots.sources, {"terms": "treated / control"}),
+        (plots.sources, {"terms": ["treated", "control"]}),
+        (plots.estimates, {"parameters": "persistence"}),
+        (plots.trajectories, {"parameters": "rate", "colours": {"control": "black"}}),
+    ],
+)
+def test_each_figure_draws_on_the_users_axes(fit, plot, options):
+    ax = Figure().add_subplot()
+    assert plot(fit, ax, **options) is ax.figure
+    assert len(ax.lines) > 0
+    assert len(ax.figure.numbers) > 1
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"parameters": "b1"}, "not among"),
+        ({"ax": Figure().add_subplot()}, "3 panels"),
+        ({"colours": ["x"]}, "not a colour"),
+    ],
+)
+def test_options_that_cannot_be_drawn_are_refused(fit, options, words):
+    with pytest.raises(dberm.InputError, match=words):
+        plots.trajectories(fit, **options)
+
+
+def test_one_vast_interval_does_not_shrink_the_others(fit, monkeypatch):
+    effects = fit.effects()
+    effects.loc[effects["parameter"] == "beta", ["lower", "upper"]] = 1e-9, 1e9
+    monkeypatch.setattr(type(fit), "effects", lambda _: effects)
+    (ax,) = plots.forest(fit).axes
+    assert ax.get_xlim()[1] <= 50
+    assert {"<", ">"} <= {line.get_marker() for line in ax.lines}
+
+
+def test_thirty_groups_fit_on_a_page():
+    groups = {f"g{number}": {"b0": 0.1} for number in range(30)}
+    data = dberm.simulate(groups, sigma=0.3, subjects=3, session_length=200, seed=1)
+    fit = dberm.fit(data, "poisson", seed=1, max_sweeps=1, reference="g0")
+    for plot in (plots.forest, plots.sources, plots.response_rate, plots.estimates, plots.trajectories):
+        assert plot(fit).get_figheight() < 12

@@ -14,9 +14,10 @@ from benchmarks.ranks import draw_jointly, template
 from dberm_pymc.data import Session
 from dberm_pymc.hierarchy.problem import pose
 from dberm_pymc.likelihood.intervals import Intervals
+from dberm_pymc.parameters import COUNT
 from dberm_pymc.sampler.chain import Chain, start_chains, tuner_of
 from dberm_pymc.sampler.layout import empty_state, make_target, set_state, state_values
-from dberm_pymc.sampler.target import Kind
+from dberm_pymc.sampler.target import Kind, State
 
 REPLICATES, LIMIT = 1200, 4.5
 MEDIANS = {"delta": 0.1, "L0": 1.0, "w0": 1.0, "b0": 0.3, "tail": 0.2, "shape": 0.5, "stray": 0.03}
@@ -46,6 +47,13 @@ PROBLEMS = {
     "groups": lambda: template({"variant": "full", "resolution": 0.0, "repeated": False}, 500.0),
     "additive": additive,
     "slopes": slopes,
+    "subjects": lambda: template({"variant": "c=0,gamma=0,alpha=0", "resolution": 0.0, "repeated": True}, 300.0),
+}
+FAULTS = {
+    "groups": [("scale", "jacobian"), ("stretch", "jacobian"), ("leap", "jacobian"), ("jump", "proposal")],
+    "additive": [("regress", "jacobian"), ("column", "group density"), ("swap", "group density")],
+    "slopes": [("scale", "jacobian"), ("regress", "jacobian")],
+    "subjects": [("leap", "proposal")],
 }
 
 
@@ -57,15 +65,19 @@ def draw_problem(empty, rng):
 
 
 def tuned_schedule(empty, rng):
-    """Shears and mixtures learned on another data set: poor ones, but no less valid."""
+    """Mixtures of the prior, and arbitrary shears: poor ones, but no less valid."""
     chains = start_chains(draw_problem(empty, rng)[1], [rng])
-    draws = chains[0].advance(600, gain=0.1)[None, 100:]
-    tuner_of(chains).learn(draws, draws)
-    chains[0].schedule.passes[0] = 1
-    shears = chains[0].schedule.shears
+    chain, draws = chains[0], []
+    chain.advance(100, gain=0.1)
+    for _ in range(400):
+        set_state(empty, chain.target, chain.state, draw_problem(empty, rng)[0])
+        draws.append(np.hstack([chain.state.values.T[:COUNT], chain.state.mu, chain.state.sd, chain.state.effect]))
+    tuner_of(chains).learn(np.array([draws]), np.array([draws]))
+    chain.schedule.passes[0] = 1
+    shears = chain.schedule.shears
     shears.used[:] = True
-    shears.slopes[:] += 0.1 * chains[0].target.sessions.free * (1 - np.eye(*shears.slopes.shape[1:]))
-    return chains[0].schedule
+    shears.slopes[:] += 0.3 * chain.target.sessions.free * (1 - np.eye(*shears.slopes.shape[1:]))
+    return chain.schedule
 
 
 def features(problem, target, state):
@@ -76,28 +88,35 @@ def features(problem, target, state):
     return np.array([*summary, *spread, sum(logs), state.log_likelihood.sum()])
 
 
-def largest_drifts(empty):
-    """The largest z of any feature's change: under each kind of move, and under those with a wrong Jacobian."""
+def advance(target, state, schedule, rng, fault):
+    if fault == "jacobian":  # A power of sigma less is exactly the Jacobian of log sigma left out.
+        target = target._replace(spreads=target.spreads._replace(power=target.spreads.power - 1))
+    if fault == "proposal":  # Its density is no longer that of its draws.
+        schedule = schedule._replace(mixtures=schedule.mixtures._replace(whiten=0.6 * schedule.mixtures.whiten))
+    # A column's move meets the group densities through its shears alone.
+    widening = 4.0 if fault == "group density" else 1.0
+    state.sd[:] *= widening
+    Chain(target, state, schedule, rng).advance(3)
+    state.sd[:] /= widening
+
+
+def largest_drifts(empty, faults):
+    """The largest z of any feature's change: under each kind of move, and under the faulty ones."""
     rng = np.random.default_rng(1)
     schedule = tuned_schedule(empty, rng)
     kinds = {kind.name.lower(): kind for kind in Kind if kind in schedule.moves[:, 0]}
-    if empty.variant.decays:  # Tuned on other data, a leap in nine parameters is never accepted.
-        del kinds["leap"]
-    trials = [(name, 0) for name in kinds] + [(name, -1) for name in ("scale", "stretch", "regress") if name in kinds]
-    changes = {trial: [] for trial in trials}
+    changes = {trial: [] for trial in [*((name, "") for name in kinds), *faults]}
     for _ in range(REPLICATES):
         truth, problem = draw_problem(empty, rng)
         target = make_target(problem)
         state = empty_state(problem, target)
         set_state(problem, target, state, truth)
         before = features(problem, target, state)
-        for name, wrong in trials:
-            # A power of sigma less is exactly the Jacobian of log sigma left out.
-            aimed = target._replace(spreads=target.spreads._replace(power=target.spreads.power + wrong))
-            set_state(problem, target, state, truth)
+        for (name, fault), rows in changes.items():
+            own = State(*map(np.copy, state))
             schedule.chance[:] = schedule.moves[:, 0] == kinds[name]
-            Chain(aimed, state, schedule, rng).advance(3)
-            changes[name, wrong].append(features(problem, target, state) - before)
+            advance(target, own, schedule, rng, fault)
+            rows.append(features(problem, target, own) - before)
     assert all(np.any(rows) for rows in changes.values())
     return {
         trial: np.abs(np.mean(rows, axis=0) / (np.std(rows, axis=0) + 1e-9)).max() * np.sqrt(REPLICATES)
@@ -106,6 +125,6 @@ def largest_drifts(empty):
 
 
 @pytest.mark.parametrize("name", PROBLEMS)
-def test_each_move_keeps_the_joint_distribution_and_a_wrong_jacobian_does_not(name):
-    drifts = largest_drifts(PROBLEMS[name]())
+def test_each_move_keeps_the_joint_distribution_and_a_faulty_one_does_not(name):
+    drifts = largest_drifts(PROBLEMS[name](), FAULTS[name])
     assert {trial: z for trial, z in drifts.items() if (z > LIMIT) != bool(trial[1])} == {}

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import dberm_pymc as dberm
-from benchmarks import coverage, ranks
+from benchmarks import error_rates, ranks
 from dberm_pymc.studies import runner
 
 TABLE = pd.DataFrame({"parameter": ["b0"], "median": [0.1], "sigma": [0.3]})
@@ -93,7 +93,15 @@ def test_the_band_passes_uniform_ranks_and_fails_others():
 
 
 def test_error_rates_count_each_kind_of_verdict():
-    effects = [[True, 1.1, 2, 3], [False, 0.5, 1, 2], [None, 1.1, 2, 3], [False, 0.5, 1, 2]]
-    results = [{"flat": {"effects": {"b0": row}, "covered": [["b0", bool(row[0]), False]]}} for row in effects]
-    row = coverage.rates([*results, {"error": "x"}], "flat").loc["b0"]
-    assert row[["credible", "withheld", "excludes_1", "coverage"]].tolist() == [0.25, 0.25, 0.5, 0.25]
+    limits = [(1.0, 1.1, 3), (0.0, 0.5, 2), (np.nan, 1.1, 3), (0.0, 0.5, 0.9)]
+    effects = [{"parameter": "b0", "credible": said, "lower": low, "upper": high} for said, low, high in limits]
+    groups = [row | {"truth": 1.05} for row in effects]
+    row = error_rates.rates([{"effects": effects, "groups": groups}]).loc["b0"]
+    assert row.to_dict() == {
+        "credible": 25,
+        "withheld": 25,
+        "excludes_1": 75,
+        "covered": 25,
+        "too_high": 50,
+        "too_low": 25,
+    }

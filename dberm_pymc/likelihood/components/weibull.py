@@ -15,8 +15,9 @@ import numpy as np
 from dberm_pymc.likelihood.compiling import inlined, inner
 from dberm_pymc.likelihood.lanes import Lanes, absolute, exp, log, maximum, minimum, polynomial, some, splat, where
 
-# The Taylor series is good to about 1e-7 while the log density changes by less than about this within a tick.
-_SMOOTH = 0.3
+# The Taylor series is good to about 1e-7 while the log density changes by less than about this within a tick, and
+# a tick is at most this share of x.
+_SMOOTH, _MOST_TICKS = 0.8, 0.25
 _SERIES_LIMIT, _MOST_TERMS, _FRACTION_TERMS = 3.0, 32, 24
 _TINY = 1e-150
 
@@ -58,9 +59,10 @@ def log_term(w: Lanes, shape: Lanes, x: Lanes, censored: Lanes, r: float, depth:
         return where(censored, 0.0 - hazard, log_height + log(k))
 
     ticks = r / maximum(x, r)
-    result = log_height + log(k * _taylor(ticks, k, minimum(hazard, 1e30)))
+    result = log_height + log(k * _taylor(ticks, k, minimum(hazard, 1e20)))
     matters = hazard * (1.0 - k * ticks) < depth  # The hazard a tick earlier is at least this.
-    rough = (where(censored, 0.0, ticks * k * (1.0 + hazard)) > _SMOOTH) & matters
+    roughness = maximum(ticks * k * (1.0 + hazard) * (1 / _SMOOTH), ticks * (1 / _MOST_TICKS))
+    rough = (where(censored, 0.0, roughness) > 1.0) & matters
     if some(rough):
         result = where(rough, _by_differences(w, k, log_gamma, where(rough, x, -r), r), result)
     return where(censored, 0.0 - hazard, result)
@@ -69,16 +71,26 @@ def log_term(w: Lanes, shape: Lanes, x: Lanes, censored: Lanes, r: float, depth:
 @inlined
 def _taylor(ticks: Lanes, k: Lanes, hazard: Lanes) -> Lanes:
     """The smoothed density over the plain one, from the derivatives of log f per tick. `ticks` is r / x."""
-    shape = k - 1.0
-    first = ticks * (shape - k * hazard)
-    second = 0.0 - ticks * ticks * shape * (1.0 + k * hazard)
-    third = ticks * ticks * ticks * shape * (2.0 - k * (k - 2.0) * hazard)
-    fourth = 0.0 - (ticks * ticks) * (ticks * ticks) * shape * (6.0 + k * (k - 2.0) * (k - 3.0) * hazard)
+    of_power, of_hazard = (k - 1.0) * ticks, k * hazard * ticks
+    g1 = of_power - of_hazard
+    of_power, of_hazard = of_power * ticks * -1.0, of_hazard * ticks * (k - 1.0)
+    g2 = of_power - of_hazard
+    of_power, of_hazard = of_power * ticks * -2.0, of_hazard * ticks * (k - 2.0)
+    g3 = of_power - of_hazard
+    of_power, of_hazard = of_power * ticks * -3.0, of_hazard * ticks * (k - 3.0)
+    g4 = of_power - of_hazard
+    of_power, of_hazard = of_power * ticks * -4.0, of_hazard * ticks * (k - 4.0)
+    g5 = of_power - of_hazard
+    of_power, of_hazard = of_power * ticks * -5.0, of_hazard * ticks * (k - 5.0)
+    g6 = of_power - of_hazard
 
-    square = first * first
-    curvature = square + second
-    flatness = square * (square + 6.0 * second) + 4.0 * first * third + 3.0 * second * second + fourth
-    return maximum(1.0 + curvature * (1 / 12) + flatness * (1 / 360), 0.1)
+    # The derivatives of f over f, by the recurrence of the complete Bell polynomials.
+    f2 = g1 * g1 + g2
+    f3 = f2 * g1 + 2.0 * g1 * g2 + g3
+    f4 = f3 * g1 + 3.0 * (f2 * g2 + g1 * g3) + g4
+    f5 = f4 * g1 + 4.0 * (f3 * g2 + g1 * g4) + 6.0 * f2 * g3 + g5
+    f6 = f5 * g1 + 5.0 * (f4 * g2 + g1 * g5) + 10.0 * (f3 * g3 + f2 * g4) + g6
+    return maximum(1.0 + f2 * (1 / 12) + f4 * (1 / 360) + f6 * (1 / 20160), 0.1)
 
 
 @inlined

@@ -7,7 +7,7 @@
     stretch   a group's mean and SD, about its highest member      a group half on a plateau
     regress   SDs, coefficients and effects, given the sessions    well-determined sessions
     jump      all of one session's values at once                  several modes
-    leap      all of a cell's or a subject's values at once        modes that sessions share
+    leap      a cell's or a subject's means, with fresh sessions   modes that sessions share
     swap      the roles of the two exponentials                    a session that is nearly Poisson
 
 The first five are slice updates along a `line`.

@@ -15,7 +15,6 @@ import numpy as np
 
 from dberm_pymc.likelihood.compiling import inlined
 from dberm_pymc.likelihood.lanes import Lanes, load, store, sum_of
-from dberm_pymc.parameters import Ints
 from dberm_pymc.sampler.density import allowed, residual, residual_sd, session_log_likelihood
 from dberm_pymc.sampler.proposals import Mixtures, ProposalWork, log_proposal, propose, scores, set_heights
 from dberm_pymc.sampler.target import PADDED, State, Target, Trial
@@ -24,10 +23,10 @@ JUMPS = 8
 
 
 @inlined
-def _log_weight(mixtures: Mixtures, work: ProposalWork, s: int, point: Lanes, free: Ints) -> float:
+def _log_weight(mixtures: Mixtures, work: ProposalWork, s: int, point: Lanes) -> float:
     """log (group density / proposal density)."""
     standardised = scores(work, point)
-    return -0.5 * sum_of(standardised * standardised) - log_proposal(mixtures, work, s, point, free)
+    return -0.5 * sum_of(standardised * standardised) - log_proposal(mixtures, work, s, point)
 
 
 @inlined
@@ -35,20 +34,19 @@ def jump(
     target: Target, state: State, trial: Trial, mixtures: Mixtures, work: ProposalWork, s: int, rng: np.random.Generator
 ) -> tuple[int, int]:
     """Try `JUMPS` jumps for a session. Returns how many needed its likelihood, and how many were accepted."""
-    free = target.sessions.indices
-    for p in free:
+    for p in target.sessions.indices:
         work.means[p] = state.values[s, p] - residual(target, state, s, p)
         work.inverse_sds[p] = 1 / residual_sd(target, state, s, p)
-    set_heights(mixtures, work, s, free)
-    present = _log_weight(mixtures, work, s, load(state.values, s * PADDED), free)
+    set_heights(mixtures, work, s)
+    present = _log_weight(mixtures, work, s, load(state.values, s * PADDED))
 
     evaluations = accepted = 0
     for _ in range(JUMPS):
-        point = propose(mixtures, work, s, free, rng)
+        point = propose(mixtures, work, s, rng)
         store(trial.values, s * PADDED, point)
         if not allowed(target.sessions, trial.values, s):
             continue
-        proposed = _log_weight(mixtures, work, s, point, free)
+        proposed = _log_weight(mixtures, work, s, point)
         log_likelihood = session_log_likelihood(target.sessions, trial.values, s, trial.theta)
         evaluations += 1
         if proposed + log_likelihood - present - state.log_likelihood[s] > np.log1p(-rng.random()):

@@ -1,0 +1,90 @@
+"""Which leaps a sweep holds, and what they learn from past draws."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from dberm_pymc.hierarchy.problem import Problem
+from dberm_pymc.parameters import B0, NAMES, C, Ints
+from dberm_pymc.sampler.layout import Draws
+from dberm_pymc.sampler.mixtures import fit_mixture, fit_session
+from dberm_pymc.sampler.moves.leap import LOG_SD
+from dberm_pymc.sampler.proposals import Mixtures
+from dberm_pymc.sampler.target import NONE, Kind, Move, Target
+
+# The parameters that leap together, each set led by the one that it is for. A cell needs a delay for a cliff, and can
+# have the slowest declines only if alpha, which is at most beta, sinks as well. Subjects take only the first set.
+_BLOCKS = (("beta", "b0", "omega"), ("c", "beta", "b0", "omega"), ("alpha", "w0", "beta", "b0", "omega"))
+# The variance of a leap's log estimate is about its sessions times their parameters, over twice the candidates.
+_FEWEST_CANDIDATES, _CANDIDATES_A_VALUE, _MOST_CANDIDATES = 2, 0.2, 40
+
+
+class Leaper(NamedTuple):
+    """A cell, a level or a subject, as in a `Move`."""
+
+    sessions: Ints
+    slot: int = NONE
+    unit: int = NONE
+    column: int = NONE
+
+
+def leap_blocks(problem: Problem) -> list[list[int]]:
+    """The sets of parameters that leap together. Each needs the columns of b0."""
+    alike = [name for name, basis in problem.bases.items() if np.array_equal(basis, problem.bases["b0"])]
+    return [[NAMES.index(name) for name in block if name in alike] for block in _BLOCKS if block[0] in alike]
+
+
+def leap_moves(problem: Problem, target: Target, first_member: int) -> Iterator[tuple[Move, Ints]]:
+    """Each leap with its sessions. Its mixtures follow those of the jumps, which have one for each session."""
+    sessions, blocks = len(target.means.cell), leap_blocks(problem)
+    mixture = sessions * (1 + len(blocks))
+    for number, block in enumerate(blocks, 1):
+        leapers = list(_cells(problem, target, with_sd=block[0] == C and problem.design.own_sigmas("c")))
+        if number == 1 and problem.design.repeated:
+            leapers += _subjects(target)
+        for members, slot, unit, column in leapers:
+            candidates = _FEWEST_CANDIDATES + int(_CANDIDATES_A_VALUE * len(members) * len(block))
+            move = Move(Kind.LEAP, block[0], slot, unit, column, first_member, first_member + len(members), 0, mixture)
+            yield (
+                move._replace(sessions_mixture=number * sessions, candidates=min(candidates, _MOST_CANDIDATES)),
+                members,
+            )
+            first_member += len(members)
+            mixture += 1
+
+
+def _cells(problem: Problem, target: Target, with_sd: bool) -> Iterator[Leaper]:
+    """Each cell; or, where the cells have no means of their own, each level."""
+    means = target.means
+    columns = means.basis[B0]
+    if means.rank[B0] == len(problem.design.cells):
+        columns = columns[: means.rank[B0]]
+    for column, weights in enumerate(columns):
+        if np.isin(weights, (0, 1)).all() and weights[means.cell].any():
+            yield Leaper(np.flatnonzero(weights[means.cell]), column if with_sd else NONE, column=column)
+
+
+def _subjects(target: Target) -> Iterator[Leaper]:
+    """Subjects' own levels are the first random term."""
+    units = target.effects.unit[0]
+    for unit in np.unique(units):
+        yield Leaper(np.flatnonzero(units == unit), target.spreads.strata, unit)
+
+
+def learn_leaps(target: Target, mixtures: Mixtures, leaps: Iterable[tuple[Move, Ints]], draws: Draws) -> None:
+    """Fit the mixtures of these leaps, and of their sessions."""
+    expected = {}
+    for move, members in leaps:
+        places = mixtures.places[move.sessions_mixture, : mixtures.size[move.sessions_mixture]]
+        for s in members:
+            if move.sessions_mixture + s not in expected:
+                expected[move.sessions_mixture + s] = fit_session(target, mixtures, move.sessions_mixture + s, s, draws)
+
+        weights = mixtures.precision[move.sessions_mixture + members][:, places]
+        means = [expected[move.sessions_mixture + s] for s in members]
+        points = np.einsum("sdp,sp->dp", means, weights / weights.sum(axis=0))
+        if move.unit == NONE and move.slot != NONE:
+            points = np.column_stack([points, np.log(draws.sd[:, move.p, move.slot])])
+            places = np.append(places, LOG_SD)
+        fit_mixture(mixtures, move.mixture, places, points, np.zeros_like(points), np.ones_like(points))

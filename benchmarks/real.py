@@ -1,13 +1,11 @@
-"""The real studies: what the wider model gains, and whether verdicts change with the seed."""
-
-import argparse
-from pathlib import Path
+"""The real studies: what the wider model gains, and whether verdicts change with the seed or the variant."""
 
 import numpy as np
 import pandas as pd
 
 import dberm_pymc as dberm
 from benchmarks.cohorts import mice, pigeons, rats
+from benchmarks.parts import run_parts
 from dberm_pymc.results.comparison import pointwise_loo
 
 STUDIES = {
@@ -19,10 +17,10 @@ STUDIES = {
 LOO_SWEEPS = {"rats": 1500, "mice": 1500, "pigeons": 250}
 
 
-def loo(args):
+def loo(folder):
     """The default model against the paper's choice, by leave-one-out."""
     for name, (read, formula) in STUDIES.items():
-        data = read(args.data)
+        data = read(folder)
         options = {"formula": formula, "seed": 1, "max_sweeps": LOO_SWEEPS[name], "progress": False}
         wide, paper = (dberm.fit(data, variant, **options) for variant in (None, "paper"))
         gains = pointwise_loo(wide)[0] - pointwise_loo(paper)[0]
@@ -35,17 +33,17 @@ def loo(args):
         )
 
 
-def checks(args):
+def checks(folder):
     """The day-1 rats that the distribution check flags."""
     for variant in (None, "paper"):
-        fit = dberm.fit(rats(args.data), variant, seed=1, progress=False)
+        fit = dberm.fit(rats(folder), variant, seed=1, progress=False)
         table = dberm.check(fit, seed=1).table.query("check == 'distribution'")
         print(f"{fit.variant}: {(table['p_value'] <= 0.05).sum()} of {len(table)} flagged", flush=True)
 
 
-def seeds(args):
+def seeds(folder):
     """Each effect's verdict under ten seeds."""
-    for name, data in {"dose.csv": dberm.read(args.data / "cohorts/dose.csv"), "day 1": rats(args.data)}.items():
+    for name, data in {"dose.csv": dberm.read(folder / "cohorts/dose.csv"), "day 1": rats(folder)}.items():
         selection = dberm.select(data)
         fits = [dberm.fit(data, selection, seed=seed, progress=False) for seed in range(1, 11)]
         verdicts = pd.DataFrame([fit.effects().set_index("parameter")["credible"] for fit in fits]).astype(object)
@@ -54,15 +52,23 @@ def seeds(args):
         print(verdicts.value_counts().to_string(), flush=True)
 
 
-def main():
-    parts = {part.__name__: part for part in (loo, checks, seeds)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of reference data")
-    parser.add_argument("parts", nargs="*", choices=parts)
-    args = parser.parse_args()
-    for name in args.parts or parts:
-        parts[name](args)
+def variants(folder):
+    """The five-day rats' effects with and without a delay: the shift between them, in posterior SDs."""
+    read, formula = STUDIES["rats"]
+    fits = [
+        dberm.fit(read(folder), name, formula=formula, seed=1, progress=False) for name in ("gamma=0", "c=0,gamma=0")
+    ]
+    for fit in fits:
+        effects = fit.effects()
+        print(f"{fit.variant}: converged {fit.converged}", *dberm.headline(fit), sep="\n")
+        print(effects[(effects["term"] == "day 4 / day 1") & (effects["parameter"] == "delta")].iloc[0, :7].to_dict())
+    drug = fits[0].problem.contrasts["b0"][0]
+    for name in ("persistence", "mean_rate", "beta"):
+        means = [fit.posterior.get(f"mu_{name}") if name == "beta" else fit.measurer.measures[name].mu for fit in fits]
+        one, other = (mu @ drug.cells for mu in means)
+        shift = abs(np.median(one) - np.median(other)) / min(one.std(), other.std())
+        print(f"{drug.term}, {name}: {np.exp(np.median(one)):.2f} and {np.exp(np.median(other)):.2f}, {shift:.2f} SD")
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, loo, checks, seeds, variants)

@@ -1,15 +1,12 @@
-"""Agreement with the reference posteriors and optima, and convergence on the real designs."""
-
-import argparse
-import time
-from pathlib import Path
+"""Agreement with the reference posteriors and optima."""
 
 import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
 
 import dberm_pymc as dberm
-from benchmarks.cohorts import VARIANTS, mice, pigeons, rats, reference_cohort, warm_caches
+from benchmarks.cohorts import VARIANTS, reference_cohort
+from benchmarks.parts import run_parts
 from dberm_pymc.variants import parse_variant
 
 POSTERIORS = {"strain": "cohorts/strain", "dose": "cohorts/dose", "rats": "fentanyl/day1"}
@@ -40,32 +37,5 @@ def optima(folder):
         print(f"{kind}: {len(gaps)} optima; worst {gaps.min():+.3f}; {(gaps > 0.05).sum()} are higher by over 0.05")
 
 
-def designs(folder):
-    for name, data, options in [
-        ("rats, day 1", rats(folder), {}),
-        ("rats, day 1, group * sex", rats(folder), {"formula": "group * sex"}),
-        ("rats, five days, group + C(day)", rats(folder, range(1, 6)), {"formula": "group + C(day)"}),
-        ("mice", mice(folder), {"formula": "Strain * Sex"}),
-        ("pigeons", pigeons(folder), {"variant": "berm"}),
-    ]:
-        began = time.perf_counter()
-        fit = dberm.fit(data, seed=1, progress=False, **options)
-        seconds = time.perf_counter() - began
-        print(
-            f"{name}: {fit.variant}, converged {fit.converged}, {fit.record.sweeps} sweeps, {seconds:.1f} s", flush=True
-        )
-
-
-def main():
-    parts = {part.__name__: part for part in (posteriors, optima, designs)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of reference data")
-    parser.add_argument("parts", nargs="*", choices=parts)
-    args = parser.parse_args()
-    warm_caches()
-    for name in args.parts or parts:
-        parts[name](args.data)
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, posteriors, optima)

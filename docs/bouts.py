@@ -17,7 +17,7 @@ def span(ax, left, right, height, text, colour):
 def presses(ax):
     ax.vlines(PRESSES, 0, 1, color="black")
     span(ax, 1.0, 3.1, 1.25, "a bout: one press,\nand on average L more", BLUE)
-    span(ax, 14.8, 22.0, 0.45, "a pause: δ + 1 / b on average", RED)
+    span(ax, 14.8, 22.0, 0.45, "a pause:\nδ + 1 / b on average", RED)
     ax.annotate(
         "within a bout:\nδ + 1 / w on average",
         (13.8, 1.0),

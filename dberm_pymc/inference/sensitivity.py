@@ -23,6 +23,8 @@ _KEY = ["term", "parameter"]
 _COLUMNS = ["ratio", "lower", "upper", "credible"]
 # For each finding, so many of the animals that support it most are left out, one at a time.
 _ANIMALS = 2
+# They are also left out together, if they are at most this share of the animals.
+_FEW = 0.05
 
 
 def sensitivity(fit: Fit, *, progress: bool = True) -> pd.DataFrame:
@@ -58,9 +60,9 @@ def sensitivity(fit: Fit, *, progress: bool = True) -> pd.DataFrame:
     modelled = [(term, name) for term, name in findings.index if _of_every_responder(fit, name)]
     if modelled:
         changes |= {f"the variant {other}": _reposed(fit, fit.data, other) for other in neighbours(fit)}
-    for subject in dict.fromkeys(one for term, name in modelled for one in _supporters(fit, term, name)):
-        rest = Data(tuple(session for session in fit.data.sessions if session.subject != subject))
-        changes[f"leaving out {subject}"] = _reposed(fit, rest, fit.variant)
+    for left_out in dict.fromkeys(some for term, name in modelled for some in _to_leave_out(fit, term, name)):
+        rest = Data(tuple(session for session in fit.data.sessions if session.subject not in left_out))
+        changes[f"leaving out {' and '.join(left_out)}"] = _reposed(fit, rest, fit.variant)
 
     refits = {}
     with progress_bar("Refitting", "fits", len(changes), visible=progress) as bar:
@@ -91,6 +93,13 @@ def _of_every_responder(fit: Fit, name: str) -> bool:
     if measured is None:
         return name in fit.problem.bases
     return measured.modelled and len(measured.sessions) == len(fit.problem.intervals)
+
+
+def _to_leave_out(fit: Fit, term: str, name: str) -> list[tuple[str, ...]]:
+    supporters = sorted(_supporters(fit, term, name))
+    singly: list[tuple[str, ...]] = [(subject,) for subject in supporters]
+    animals = len({session.subject for session in fit.data.responding})
+    return [*singly, tuple(supporters)] if len(supporters) <= _FEW * animals else singly
 
 
 def _supporters(fit: Fit, term: str, name: str) -> Iterator[str]:

@@ -9,11 +9,10 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.distribution import Continuous, SymbolicRandomVariable
-from pymc.distributions.shape_utils import implicit_size_from_params, rv_size_is_none
 from pymc.logprob.transforms import Transform
-from pymc.pytensorf import normalize_rng_param
 from pytensor.tensor.random.basic import uniform
-from pytensor.tensor.random.utils import normalize_size_param
+
+from dberm_pymc.model.drawing import symbolic_inputs
 
 
 class BoundedRV(SymbolicRandomVariable):
@@ -26,10 +25,7 @@ class BoundedRV(SymbolicRandomVariable):
     @classmethod
     def rv_op(cls, *inputs: Any, size: Any = None, rng: Any = None) -> Any:
         """Draw, as a graph."""
-        tensors = [pt.as_tensor(value) for value in inputs]
-        rng, size = normalize_rng_param(rng), normalize_size_param(size)
-        if rv_size_is_none(size):
-            size = implicit_size_from_params(*tensors, ndims_params=cls.ndims_params)
+        tensors, size, rng = symbolic_inputs(inputs, size, rng)
         next_rng, share = uniform(size=size, rng=rng, return_next_rng=True)
         mu, sigma, lower, upper, _, _ = tensors
         below, mass = _truncation(mu, sigma, lower, upper)

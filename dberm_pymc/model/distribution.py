@@ -7,12 +7,10 @@ import numpy as np
 import pytensor.tensor as pt
 from pymc.distributions.dist_math import check_parameters
 from pymc.distributions.distribution import Continuous, SymbolicRandomVariable
-from pymc.distributions.shape_utils import implicit_size_from_params, rv_size_is_none
-from pymc.pytensorf import normalize_rng_param
 from pytensor.tensor.random.basic import uniform
-from pytensor.tensor.random.utils import normalize_size_param
 
 from dberm_pymc.errors import InputError
+from dberm_pymc.model.drawing import symbolic_inputs
 from dberm_pymc.model.ops import Irts, LogDensity
 from dberm_pymc.parameters import B0, COUNT, DELTA, L0, NAMES, OFF, STRAY, TAIL, W0, as_vector, check_names
 
@@ -32,10 +30,7 @@ class DBERMRV(SymbolicRandomVariable):
     @classmethod
     def rv_op(cls, *inputs: Any, size: Any = None, rng: Any = None) -> Any:
         """Draw, as a graph."""
-        tensors = [pt.as_tensor(value) for value in inputs]
-        rng, size = normalize_rng_param(rng), normalize_size_param(size)
-        if rv_size_is_none(size):
-            size = implicit_size_from_params(*tensors, ndims_params=cls.ndims_params)
+        tensors, size, rng = symbolic_inputs(inputs, size, rng)
         next_rng, uniforms = uniform(size=(3, *size), rng=rng, return_next_rng=True)
         *given, _, resolution = tensors
         choice, quantile, phase = uniforms[0], uniforms[1], uniforms[2]

@@ -119,16 +119,19 @@ def shrinkage(fit: Fit, x: str = "L0", y: str = "w0") -> Figure:
     """
     if not {x, y} <= set(fit.variant.free):
         raise InputError(f"{x} and {y} must both be free in the variant {fit.variant}.")
+    ml = fit.selected_ml if {x, y} <= set(fit.selected_ml.variant.free) else fit.ml
     figure, axes = grid(2, 2, 2.8)
     pair, group = (
         [NAMES.index(x), NAMES.index(y)],
         pd.factorize(np.array([fit.group_of(s) for s in fit.data.responding])),
     )
-    alone, pooled = (estimates[:, pair].clip(np.exp(FLOOR), np.inf) for estimates in (fit.ml.estimates, fit.estimates))
+    alone, pooled = (estimates[:, pair].clip(np.exp(FLOOR), np.inf) for estimates in (ml.estimates, fit.estimates))
     alone = alone.clip(pooled.min(axis=0) / _CAP, np.maximum(_CAP, 3 * pooled.max(axis=0)))
     axes[1].plot(*np.stack([alone, pooled]).transpose(2, 0, 1), color="#bbbbbb", lw=0.5)
     both = np.vstack([alone, pooled])
-    for ax, points, title in zip(axes, (alone, pooled), ("Maximum likelihood", "Hierarchical"), strict=True):
+    for ax, points, title in zip(
+        axes, (alone, pooled), (f"Maximum likelihood, {ml.variant}", "Hierarchical"), strict=True
+    ):
         for index in range(len(group[1])):
             ax.plot(*points[group[0] == index].T, **series(index) | {"ls": ""}, ms=4.5, mec="white", mew=0.4)
         limits = np.array([both.min(axis=0) / 1.5, both.max(axis=0) * 1.5]).T

@@ -48,7 +48,7 @@ def headline(fit: Fit) -> list[str]:
         effects = effects[effects["credible"].fillna(False)]
     families = effects["factors"].where(effects["factors"] != "", effects["term"])
     for _, rows in effects.groupby(families, sort=False):
-        sentences += _differences(fit, rows)
+        sentences.append(" ".join(_differences(fit, rows)))
     return [sentence for sentence in sentences if sentence]
 
 
@@ -164,19 +164,18 @@ def _finding(fit: Fit, rows: pd.DataFrame, names: list[str], others: int) -> str
     for name in names:
         if repeats.get(name) in names or (name == "c" and "beta" in names):
             continue
-        phrase = _effect(fit, by_name.loc[name])
-        if _PARTNERS.get(name) in by_name.index:
-            phrase += f", together with {_effect(fit, by_name.loc[_PARTNERS[name]])}"
-        phrases.append(phrase)
+        phrases.append(_with_partner(fit, by_name, name))
 
     row = by_name.iloc[0]
     kind = "ratios of ratios" if " x " in row.factors else "ratios"
-    sentences = [f"For {_subject(row)}, the credible {kind} were: {_joined(phrases)}."]
+    sentences = [f"For {_subject(row)}, these {kind} were credible: {_joined(phrases)}."]
     if "mean_rate" in names:
         sentences.append(_leading_source(fit, row.term))
+    elif "mean_rate" in by_name.index:
+        sentences.append(f"The mean rate did not clearly differ, {_ratio(by_name.loc['mean_rate'])}.")
     if others:
         sentences.append(f"{others} more of the comparisons of {row.factors} had credible effects.")
-    return " ".join(sentences)
+    return " ".join(filter(None, sentences))
 
 
 def _effect(fit: Fit, row: Any) -> str:
@@ -186,6 +185,17 @@ def _effect(fit: Fit, row: Any) -> str:
         name = f"{words} {symbol}"
     caveat = ", whose size depends on the prior" if row.rests_on_prior else ""
     return f"{name} {_ratio(row)}{caveat}"
+
+
+def _with_partner(fit: Fit, by_name: pd.DataFrame, name: str) -> str:
+    """An effect; and with beta or c, the other."""
+    phrase = _effect(fit, by_name.loc[name])
+    if _PARTNERS.get(name) not in by_name.index:
+        return phrase
+    partner = by_name.loc[_PARTNERS[name]]
+    if partner.rests_on_prior and not by_name["credible"].fillna(False)[partner.parameter]:
+        return f"{phrase}, with the ratio of {partner.parameter} undetermined"
+    return f"{phrase}, together with {_effect(fit, partner)}"
 
 
 def _leading_source(fit: Fit, term: str) -> str:
@@ -215,13 +225,11 @@ def _no_finding(rows: pd.DataFrame) -> str:
 
 def _not_borne_out(fit: Fit, rows: pd.DataFrame, row: Any) -> str:
     by_name = rows[rows["term"] == row.term].set_index("parameter", drop=False)
-    phrase = _effect(fit, row)
-    if _PARTNERS.get(row.parameter) in by_name.index:
-        phrase += f", beside {_effect(fit, by_name.loc[_PARTNERS[row.parameter]])}"
-    curve = by_name.loc[_CURVE_OF[row.parameter][0]]
+    curve = MEASURES[_CURVE_OF[row.parameter][0]].meaning
+    term = "" if rows["term"].nunique() == 1 else f" for {row.term}"
     return (
-        f"For {_subject(row)}, the ratio of {phrase}, is not a finding on its own: the parameters of a decline trade "
-        f"off, and that of {_effect(fit, curve)} shows no clear difference."
+        f"The parameters of a decline trade off, and the {curve} did not clearly differ, so this ratio{term} is not a "
+        f"finding on its own: {_with_partner(fit, by_name, row.parameter)}."
     )
 
 

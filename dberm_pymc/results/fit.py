@@ -117,6 +117,11 @@ class Fit(Fitted):
             self.ml_fits[self.variant.name] = fit_ml(self.data, self.variant, resolution=self.resolution)
         return self.ml_fits[self.variant.name]
 
+    @property
+    def selected_ml(self) -> MLFit:
+        """The maximum-likelihood fit of AICc's choice; without a selection, that of the variant."""
+        return self.selection.fits[self.selection.best] if self.selection else self.ml
+
     @cached_property
     def estimates(self) -> Floats:
         """Posterior medians: one vector of the parameters for each responding session."""
@@ -269,7 +274,7 @@ class Fit(Fitted):
 
     def two_stage(self) -> pd.DataFrame:
         """The effects from the maximum-likelihood estimates, under AICc's choice if any, as in ``two_stage.csv``."""
-        ml = self.selection.fits[self.selection.best] if self.selection else self.ml
+        ml = self.selected_ml
         thetas = ml.thetas
         if any(len(session.times) for session in self.problem.earlier):
             earlier = fit_ml(Data(self.problem.earlier), ml.variant, resolution=self.resolution)

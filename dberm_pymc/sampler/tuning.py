@@ -28,6 +28,8 @@ _AIM = 0.4
 _LEAST_WORTH, _GOOD_GAIN = 0.1, 0.1
 # At full effort, a leap draws this many candidates a pass for each of its proposals.
 _LEAP_SHARE = 2.0
+# Leaps are dear and most studies need few, so their effort starts low.
+_FIRST_LEAP_EFFORT = 0.2
 # Jumps do much of the work of the moves of one session's parameter.
 _OWN_SHARE = 0.4
 # In intervals: what a likelihood evaluation costs beyond its own, and what `regress` costs for each session.
@@ -43,7 +45,7 @@ class Tuner:
     def __init__(self, target: Target, schedules: Sequence[Schedule]) -> None:
         self.target, self.schedules, self.schedule = target, schedules, schedules[0]
         self.moves = Move(*self.schedule.moves.T)
-        self.effort = np.ones(len(self.schedule.moves))
+        self.effort = np.where(np.asarray(self.moves.kind) == Kind.LEAP, _FIRST_LEAP_EFFORT, 1.0)
         # Each move's first session; any session for a move that has none.
         self.session = self.schedule.members[np.minimum(self.moves.first, len(self.schedule.members) - 1)]
 
@@ -140,17 +142,17 @@ class Tuner:
         of_means = slow.mu[:, target.means.cell]
         above = np.maximum(np.maximum(of_means, residual_sds), effect_sds)
         own = np.maximum(slow.values, above)
-        # With random effects, a move of several sessions leaves their residuals alone, and so cannot help that SD.
-        together = np.maximum(slow.values, of_means) if len(target.effects.term) else own
 
         need = np.full(len(kind), own.max())
         for row in np.flatnonzero(np.isin(kind, (*_OF_MANY_SESSIONS, Kind.LEAP))):
             move, members = self._move(row)
-            if move.kind == Kind.LEAP:
-                need[row] = together[move.p, members].max()
+            if move.kind == Kind.LEAP and move.unit == NONE:
+                need[row] = max(of_means[move.p, members].max(), np.median(slow.values[move.p, members]))
+            elif move.kind == Kind.LEAP:
+                need[row] = slow.values[move.p, members].max()
             elif not len(target.effects.term):
                 need[row] = above[move.p, members].max()
-            else:
+            else:  # A move of several sessions then leaves their residuals alone, and so cannot help that SD.
                 sd = 1.0 if move.kind == Kind.COLUMN else slow.sd[move.p, move.slot]
                 need[row] = max(sd, of_means[move.p, members].max(), np.median(slow.values[move.p, members]))
         need[kind == Kind.OWN] = own[moves.p, self.session][kind == Kind.OWN]
@@ -168,7 +170,8 @@ class Tuner:
         cost = per_use * (running[moves.last] - running[moves.first])
         cost[np.asarray(moves.kind) == Kind.REGRESS] = _REGRESS_COST * len(sizes)
         schedule.chance[:] = self.effort * worth
-        schedule.passes[0] = max(1, round(float((cost @ worth) / (cost @ schedule.chance))))
+        usual = np.asarray(moves.kind) != Kind.LEAP
+        schedule.passes[0] = max(1, round(float(cost[usual] @ worth[usual] / (cost @ schedule.chance))))
 
 
 def slowness(draws: Floats) -> Floats:

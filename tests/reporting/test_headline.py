@@ -25,7 +25,7 @@ def test_it_says_how_much_how_it_declined_and_what_differed(fit, data):
 def test_beta_alone_is_no_finding(fit, monkeypatch):
     text = with_effects(fit, monkeypatch, ["beta"])
     assert "no difference in the rate or its decline was credible" in text
-    assert "is not a finding on its own" in text
+    assert "not a finding on its own" in text
 
 
 @pytest.mark.parametrize("other", ["c", "persistence_b"])

@@ -23,7 +23,9 @@ def plain_curves(p, t):
     return np.array([(1 + length) / ((1 + length) * p["delta"] + length / w + 1 / b), length, w, b])
 
 
-@pytest.mark.parametrize("change", [{}, {"beta": 0.5, "omega": 0.0}, {"c": 5000.0}, {"beta": 0.02, "gamma": 1e-7}])
+@pytest.mark.parametrize(
+    "change", [{}, {"beta": 0.05, "omega": 0.0}, {"beta": 0.9}, {"c": 5000.0}, {"beta": 0.02, "gamma": 1e-7}]
+)
 @pytest.mark.parametrize("first", [0.0, 600.0])
 def test_the_means_of_the_curves_are_those_of_quadrature(change, first):
     p = FULL | change

@@ -76,7 +76,9 @@ def tuned_schedule(empty, rng):
     chain.schedule.passes[0] = 1
     shears = chain.schedule.shears
     shears.used[:] = True
-    shears.slopes[:] += 0.3 * chain.target.sessions.free * (1 - np.eye(*shears.slopes.shape[1:]))
+    shears.slopes[:] += (
+        rng.normal(0, 0.3, shears.slopes.shape) * chain.target.sessions.free * (1 - np.eye(*shears.slopes.shape[1:]))
+    )
     return chain.schedule
 
 

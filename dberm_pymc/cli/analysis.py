@@ -55,7 +55,7 @@ def fit(
     ] = None,
     sensitivity: flags.Sensitivity = False,
     sampler: Annotated[str, typer.Option(metavar="sweep|nutpie", help="nutpie is a slow cross-check.")] = "sweep",
-    max_sweeps: Annotated[int, typer.Option(min=1, help="Where to give up on convergence.")] = 50_000,
+    max_sweeps: Annotated[int, typer.Option(min=1, help="Where to give up on convergence.")] = 100_000,
     reading: dict[str, Any],
 ) -> None:
     """The whole analysis: selection, the hierarchical fit, checks, tables and a report."""

@@ -22,7 +22,7 @@ from dberm_pymc.sampler.start import rescue
 from dberm_pymc.sampler.tuning import slowness
 
 CHAINS = 4
-MAX_SWEEPS = 50_000
+MAX_SWEEPS = 100_000
 
 _FIRST_ROUND, _FEWEST_DRAWS = 192, 16
 # Draws kept for each chain; beyond it, every second one is dropped.

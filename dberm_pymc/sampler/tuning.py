@@ -11,7 +11,7 @@ from dberm_pymc.sampler.mixtures import fit_session
 from dberm_pymc.sampler.moves.leap import LEAPS
 from dberm_pymc.sampler.moves.line import EVALUATIONS, SQUARES, USES
 from dberm_pymc.sampler.run import Schedule, pulls
-from dberm_pymc.sampler.target import Kind, Move, Target
+from dberm_pymc.sampler.target import NONE, Kind, Move, Target
 
 # A parameter shears those after it, so the ones that the data pin down best come last.
 _ORDER = (STRAY, C, GAMMA, ALPHA, OMEGA, BETA, TAIL, SHAPE, DELTA, L0, W0, B0)

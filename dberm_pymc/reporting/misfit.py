@@ -3,6 +3,7 @@
 import pandas as pd
 
 from dberm_pymc.checks.checking import COUNTS, LEVEL, Checks
+from dberm_pymc.parameters import EXTENSIONS
 from dberm_pymc.reporting.tables import rounded
 from dberm_pymc.results.fit import Fit
 
@@ -47,7 +48,8 @@ def remedies(fit: Fit, checks: Checks) -> str:
     elif "distribution" in failed and fit.variant.allows_strays and fit.selection:
         sentences.append("Selection tried a heavier tail and a rhythm within bouts, and neither helped enough.")
     elif "distribution" in failed:
-        sentences.append(f"A heavier tail or a rhythm may help: try --variant {fit.variant},+tail,+shape.")
+        wider = fit.variant.widened(filter(fit.variant.can_free, EXTENSIONS))
+        sentences.append(f"A wider model may help: --variant {wider} is one to try.")
 
     if COUNTS in failed:
         sentences.append("Compare the groups by the plain count of responses, which needs no model.")

@@ -5,7 +5,7 @@ import dberm_pymc as dberm
 from dberm_pymc.checks.statistics import measure
 from dberm_pymc.data import Session
 from dberm_pymc.likelihood.intervals import Intervals
-from dberm_pymc.parameters import as_vector
+from dberm_pymc.parameters import B0, COUNT, as_vector
 from tests.conftest import SIMPLE, cohort, with_sessions
 
 
@@ -50,3 +50,15 @@ def test_sparse_sessions_are_listed_as_unchecked():
     checks = dberm.check(dberm.fit_ml(dberm.Data((Session("a", np.array([1.0, 2.5]), 60.0),)), "berm"))
     assert checks.passed is None
     assert set(checks.table["note"]) == {"Too few IRTs to check."}
+
+
+def test_the_counts_check_passes_a_true_model_and_fails_a_wrong_one(fit, monkeypatch):
+    checks = dberm.check(fit, simulations=99)
+    assert checks.groups["observed"].between(checks.groups["lower"], checks.groups["upper"]).all()
+    assert not checks.overall.set_index("check").loc["counts", "misfit"]
+
+    draws = type(fit).parameter_draws
+    monkeypatch.setattr(
+        type(fit), "parameter_draws", lambda *args: draws(*args) * np.where(np.arange(COUNT) == B0, 2, 1)
+    )
+    assert dberm.check(fit, simulations=99).overall.set_index("check").loc["counts", "misfit"]

@@ -26,7 +26,10 @@ def run(command):
 def test_the_whole_analysis_and_the_command_that_repeats_it(run, monkeypatch):
     status, printed = run("fit rats.csv --out first --debounce 0.02 --reference =1+1")
     assert status == 0
-    assert "<b>$x_ [/i] $ / =1+1" in printed
+    assert "<b>$x_ [/i] $ / =1+1" in " ".join(printed.split())
+    assert max(map(len, printed.splitlines())) <= 100
+    assert Path("first/sources.csv").read_text().startswith("term,source,ratio,lower,upper")
+    assert Path("first/figures/response_rate.csv").read_text().startswith("group,start_s,end_s,observed,fitted")
     names = "groups.csv effects.csv subjects.csv selection.csv ml.csv two_stage.csv fit.nc report.html figures/irts.pdf"
     assert all(Path("first", name).stat().st_size for name in names.split())
     assert set(pd.read_csv("first/groups.csv")["group"]) == {"'=1+1", LABELS["treated"]}
@@ -51,7 +54,9 @@ def test_unconverged_chains_exit_3_with_results_and_no_verdicts(run, monkeypatch
     monkeypatch.setattr("dberm_pymc.reporting.page.draw_all", lambda *_: {})
     status, printed = run("fit rats.csv --out out --variant full --max-sweeps 1")
     assert (status, "did not converge" in printed) == (3, True)
-    assert pd.read_csv("out/effects.csv")["credible"].isna().all()
+    judged = pd.read_csv("out/effects.csv").dropna(subset="credible")
+    assert set(judged["parameter"]) <= {"responses", "responders"}  # They need no chains.
+    assert "of its starting value" not in printed
 
 
 def test_priors_and_formulas_from_the_command_line(run, monkeypatch):
@@ -59,7 +64,7 @@ def test_priors_and_formulas_from_the_command_line(run, monkeypatch):
     Path("priors.toml").write_text('default = "weak"\n[b0]\nmedian = 0.5\nsigma_scale = 0.4\n')
     assert run("fit rats.csv --out out --variant berm --priors priors.toml --formula 'L0 ~ 1' --seed 1")[0] == 0
     fit = dberm.load("out/fit.nc")
-    assert fit.effects()["parameter"].tolist() == ["delta", "w0", "b0"]
+    assert fit.effects()["parameter"].tolist() == ["delta", "w0", "b0", "responses", "responders", "mean_rate"]
     assert "about 0.5" in fit.problem.priors["b0"].description
 
 

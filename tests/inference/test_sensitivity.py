@@ -18,7 +18,7 @@ def evenly_pressing(counts_by_group):
 def test_a_clear_finding_survives_other_priors_and_any_one_animal():
     fit = dberm.fit(evenly_pressing({"A": [90, 100, 110, 95, 105], "B": [290, 300, 310, 330, 280]}), "poisson", seed=1)
     table = dberm.sensitivity(fit)
-    (row,) = table.itertuples()
+    row = next(table.itertuples())
     assert row.ratio_flat == fit.effects()["ratio"][0]
     assert 0 < abs(row.shift) < 0.5
     assert (row.credible_weak, row.rests_on, row.not_judged, prose.fragile(table)) == (True, "", "", [])

@@ -1,7 +1,7 @@
 import pytest
 
 import dberm_pymc as dberm
-from dberm_pymc.reporting import prose, tables
+from dberm_pymc.reporting import misfit, tables
 from dberm_pymc.reporting.command import command
 from dberm_pymc.reporting.methods import methods
 from dberm_pymc.reporting.page import render
@@ -20,10 +20,8 @@ def test_a_limit_is_not_rounded_onto_1():
 
 def test_the_page_leads_with_the_finding_and_keeps_to_its_words(fit):
     page = render(fit, dberm.check(fit), {})
-    assert (
-        page.index("was faster in treated than in control") < page.index("Whether to trust it") < page.index("<table")
-    )
-    assert "Of 5 comparisons" in page
+    assert page.index("For treated / control, these ratios") < page.index("Whether to trust it") < page.index("<table")
+    assert page.count("Of 9 comparisons") == 1
     assert "not estimated" in page
     assert "no effect" not in page.lower()
     assert "http" not in page
@@ -52,5 +50,12 @@ def test_the_methods_are_true_of_the_run(data):
         "did not converge",
     ):
         assert words in text
-    assert prose.findings(fit.effects()) == []
+    assert not any("mean rate" in sentence for sentence in dberm.headline(fit))
     assert command(fit) == ""
+
+
+def test_a_misfit_is_given_its_size_and_a_remedy(data):
+    fit = dberm.fit(data, "poisson", seed=1)
+    checks = dberm.check(fit, simulations=99)
+    assert "It shows in 10 of 10 sessions" in misfit.misfits(checks)[0]
+    assert "--variant poisson,+tail " in misfit.remedies(fit, checks)

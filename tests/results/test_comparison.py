@@ -75,6 +75,6 @@ def test_smoothing_only_the_uneven_weights_changes_no_interval(fits):
 
 def test_a_response_at_the_very_end_leaves_an_interval_that_is_certain():
     data = with_sessions(SMALL, lambda index, s: {"length": s.times[-1]} if index == 0 else {})
-    fit = dberm.fit(data, "berm", priors="weak", seed=1)
+    fit = dberm.fit(data, "berm,stray=0", priors="weak", seed=1)
     assert pointwise_loo(fit)[0][len(data.sessions[0].times) - 1] == pytest.approx(0, abs=1e-6)
     assert az.loo(fit.with_log_likelihood()).elpd == pytest.approx(dberm.compare([fit])["elpd"][0], abs=0.5)

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 
 import dberm_pymc as dberm
 from dberm_pymc.parameters import COUNT
@@ -29,7 +30,7 @@ def test_a_fit_comes_back_whole(data, tmp_path, monkeypatch):
     fit.save(tmp_path / "fit.nc")
     monkeypatch.setattr("formulaic.Formula", None)
     again = dberm.load(tmp_path / "fit.nc")
-    for table in ("groups", "effects", "subjects", "two_stage", "bouts"):
+    for table in ("groups", "effects", "sources", "curves", "subjects", "two_stage", "bouts"):
         pd.testing.assert_frame_equal(getattr(again, table)(), getattr(fit, table)())
     pd.testing.assert_frame_equal(again.selection.table, fit.selection.table)
     assert again.idata.equals(fit.idata)
@@ -41,7 +42,7 @@ def test_a_fit_comes_back_whole(data, tmp_path, monkeypatch):
 def test_format_1_still_opens():
     fit = dberm.load(SAVED / "format_1.nc")
     expected = pd.read_csv(SAVED / "format_1_effects.csv")
-    assert fit.effects()["ratio"].tolist() == pytest.approx(expected["ratio"].tolist())
+    assert fit.effects()["ratio"][:4].tolist() == pytest.approx(expected["ratio"].tolist())
     assert (fit.variant.free, fit.ml.thetas.shape[1]) == (("delta", "L0", "w0", "b0"), COUNT)
     assert (fit.selection.best, fit.record.seed, fit.data.reading["debounce"]) == ("berm", 1, 0.02)
 
@@ -49,10 +50,29 @@ def test_format_1_still_opens():
 def test_format_2_still_opens():
     fit = dberm.load(SAVED / "format_2.nc")
     expected = pd.read_csv(SAVED / "format_2_effects.csv")
-    assert fit.effects()["upper"].tolist() == pytest.approx(expected["upper"].tolist(), rel=0.05)
+    assert fit.effects()["upper"][:4].tolist() == pytest.approx(expected["upper"][:4].tolist())
     assert fit.variant.free == ("delta", "L0", "w0", "b0", "tail", "stray")
     assert (fit.standard.level, list(fit.problem.design.random_effects)) == (0.9, ["subject", "box"])
     assert (fit.selection.best, len(fit.data.sessions) - len(fit.data.responding)) == ("berm,+tail", 1)
+
+
+def test_format_3_still_opens():
+    fit = dberm.load(SAVED / "format_3.nc")
+    expected = pd.read_csv(SAVED / "format_3_effects.csv")
+    assert fit.effects()["upper"][:5].tolist() == pytest.approx(expected["upper"][:5].tolist())
+    assert np.log(fit.posterior["b0"]) == pytest.approx(fit.posterior["log_b0"])
+
+
+def test_an_earlier_format_loses_nothing_when_it_is_saved_again(tmp_path):
+    fit = dberm.load(SAVED / "format_2.nc")
+    fit.save(tmp_path / "fit.nc")
+    assert dberm.load(tmp_path / "fit.nc").idata.equals(fit.idata)
+
+
+def test_individual_values_are_stored_once_in_single_precision(fit, tmp_path):
+    fit.save(tmp_path / "fit.nc")
+    with xr.open_dataset(tmp_path / "fit.nc", group="posterior") as stored:
+        assert (stored["b0"].dtype, "log_b0" in stored) == (np.float32, False)
 
 
 def test_other_files_are_refused_in_words(fit, tmp_path, monkeypatch):

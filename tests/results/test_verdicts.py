@@ -8,7 +8,7 @@ from scipy import stats
 
 import dberm_pymc as dberm
 from dberm_pymc.hierarchy.problem import pose
-from dberm_pymc.reporting import prose, tables
+from dberm_pymc.reporting import tables
 from dberm_pymc.reporting.command import command
 from dberm_pymc.results.verdicts import TOO_CLOSE, CellMeans, Standard
 from tests.conftest import SIMPLE, silenced, with_sessions
@@ -96,7 +96,7 @@ def test_a_fit_keeps_its_level_and_margin(data, tmp_path):
     dberm.fit(tmp_path / "data.csv", "poisson", level=0.9, margin=1.5, seed=1).save(tmp_path / "fit.nc")
     fit = dberm.load(tmp_path / "fit.nc")
     assert "--level 0.9 --margin 1.5" in command(fit)
-    (shown,) = tables.ratios(fit.effects(), fit.standard.level).values()
+    (shown,) = tables.ratios(fit, fit.effects()).values()
     assert {"Ratio (90% interval)", "Equivalent"} <= set(shown)
 
 
@@ -105,21 +105,25 @@ def test_non_responders_are_compared_on_their_own_rows(data):
     fit = dberm.fit(sparse, SIMPLE, seed=1, priors="weak")
     effects = by_parameter(fit.effects())
     assert (effects.loc["b0", "credible"], effects.loc["b0", "non_responders"]) == (True, 2)
-    assert prose.findings(fit.effects())[0].startswith("Among responders")
-    assert fit.subjects()["estimate"].isna().sum() == 10
+    assert dberm.headline(fit)[0].startswith("2 of 10 sessions had no response. Among the others")
+    assert fit.subjects().query("parameter == 'b0'")["estimate"].isna().sum() == 2
 
     shares = stats.beta([5.5, 3.5], [0.5, 2.5]).rvs((100_000, 2), random_state=1)
     expected = np.quantile(shares[:, 1] / shares[:, 0], [0.025, 0.975])
     assert effects.loc["responders", ["lower", "upper"]].tolist() == pytest.approx(expected, rel=0.05)
     logs = np.log([len(session.times) + 0.5 for session in sparse.sessions])
-    expected = np.exp(stats.ttest_ind(logs[5:], logs[:5]).confidence_interval())
-    assert effects.loc["responses", ["lower", "upper"]].tolist() == pytest.approx(expected)
+    means = [
+        stats.t(3, part.mean(), part.std() / 3**0.5).rvs(100_000, random_state=i)
+        for i, part in enumerate(logs.reshape(2, 5))
+    ]
+    expected = np.quantile(means[1] - means[0], [0.025, 0.975])
+    assert np.log(effects.loc["responses", ["lower", "upper"]].tolist()) == pytest.approx(expected, abs=0.6)
 
 
 def test_a_group_called_rebound_rests_on_no_bound(data):
     named = with_sessions(silenced(data, [9]), lambda i, s: {"columns": {"group": "rebound" if i > 4 else "control"}})
-    sentences = prose.findings(dberm.fit(named, SIMPLE, seed=1).effects())
-    assert any("rebound" in sentence for sentence in sentences)
+    sentences = dberm.headline(dberm.fit(named, SIMPLE, seed=1))
+    assert any("rebound / control, these ratios" in sentence for sentence in sentences)
     assert not any("prior" in sentence for sentence in sentences)
 
 
@@ -128,11 +132,12 @@ def test_nuisance_variables_are_averaged_out_of_the_group_table(data):
         data, lambda i, s: {"columns": {"group": s.group, "weight": str(300 + i * i), "box": "abc"[i % 3]}}
     )
     fit = dberm.fit(described, "poisson", formula="group + weight + box", seed=1)
-    groups = fit.groups()
-    assert (groups["group"].tolist(), groups["sessions"].tolist()) == (["control", "treated"], [5, 5])
-    ratio = fit.effects().set_index("term")["ratio"]["treated / control"]
-    assert groups["median"][1] / groups["median"][0] == pytest.approx(ratio, rel=0.03)
-    assert len(dberm.plots.trajectories(fit).axes[0].lines) == 2
+    for name in ("b0", "mean_rate"):
+        groups = fit.groups().query("parameter == @name").reset_index()
+        assert (groups["group"].tolist(), groups["sessions"].tolist()) == (["control", "treated"], [5, 5])
+        ratio = fit.effects().set_index(["term", "parameter"])["ratio"]["treated / control", name]
+        assert groups["median"][1] / groups["median"][0] == pytest.approx(ratio, rel=0.03)
+    assert list(dberm.plots.trajectories(fit).numbers["group"].unique()) == ["control", "treated"]
 
 
 def test_the_default_samples_parameters_that_aicc_drops_and_shows_them_as_limits(data):

@@ -77,7 +77,7 @@ def tuned_schedule(empty, rng):
     shears = chain.schedule.shears
     shears.used[:] = True
     shears.slopes[:] += (
-        rng.normal(0, 0.3, shears.slopes.shape) * chain.target.sessions.free * (1 - np.eye(*shears.slopes.shape[1:]))
+        rng.normal(0, 1, shears.slopes.shape) * chain.target.sessions.free * (1 - np.eye(*shears.slopes.shape[1:]))
     )
     return chain.schedule
 

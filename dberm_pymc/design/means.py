@@ -39,9 +39,14 @@ class MeanModel:
         Those that the cells are confounded with replace the subjects as the independent units.
     pooled
         Whether independent sessions share one SD.
+    classical
+        Whether to give the t test's intervals. A flat prior on the SD leaves one degree of freedom fewer.
     """
 
-    def __init__(self, basis: Floats, cell: Ints, subject: Ints, batches: Sequence[Ints], pooled: bool) -> None:
+    def __init__(
+        self, basis: Floats, cell: Ints, subject: Ints, batches: Sequence[Ints], pooled: bool, classical: bool = False
+    ) -> None:
+        self.lost = 0 if classical else 1
         self.rows, self.unit = basis[cell], pd.factorize(subject)[0]
         for labels in batches:
             self._allow_for(pd.factorize(labels)[0])
@@ -73,14 +78,14 @@ class MeanModel:
         freedom = sessions - self.rows.shape[1]
         columns = [np.sum(residuals * rng.standard_normal((draws, sessions)), axis=-1) for _ in self.inverse]
         root = np.linalg.cholesky(self.inverse @ self.inverse.T)
-        chi = np.sqrt(rng.chisquare(max(freedom - 1, 1), (draws, 1)))
+        chi = np.sqrt(rng.chisquare(max(freedom - self.lost, 1), (draws, 1)))
         return np.stack(columns, axis=-1) @ root.T / chi, np.full(sessions, freedom < 1)
 
     def _clustered_errors(self, residuals: Floats, rng: np.random.Generator) -> tuple[Floats, np.ndarray]:
         draws = residuals.shape[-2]
         part = self._parts()
         freedom = np.array([freedom_of(self.rows[part == one], self.unit[part == one]) for one in np.unique(part)])
-        chi_squared = rng.chisquare(np.maximum(freedom - 1, 1), (draws, len(freedom)))
+        chi_squared = rng.chisquare(np.maximum(freedom - self.lost, 1), (draws, len(freedom)))
         inflation = np.sqrt(np.maximum(freedom, 0) / chi_squared)
         normals = rng.standard_normal((draws, self.unit.max() + 1))
         weighted = residuals * (normals[:, self.unit] * inflation[:, part])

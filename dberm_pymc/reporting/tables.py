@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from dberm_pymc.results.fit import Fit
 
 NOT_ESTIMATED = "not estimated"
-_MOST_SIDE_BY_SIDE = 4
+# Columns to a table. One that divides the cells evenly tends to keep a group's days together.
+_SIDE_BY_SIDE = (4, 5, 3)
 
 
 def rounded(value: float, figures: int = 2) -> str:
@@ -46,7 +47,9 @@ def _fixed(fit: "Fit", parameter: str) -> str:
 def _side_by_side(rows: Sequence[tuple[str, str, str]], heading: str) -> list[pd.DataFrame]:
     table = pd.DataFrame(rows, columns=[heading, "cell", "text"])
     wide = table.pivot_table("text", heading, "cell", aggfunc="first", sort=False).rename_axis(columns=None)
-    parts = (wide.iloc[:, first : first + _MOST_SIDE_BY_SIDE] for first in range(0, wide.shape[1], _MOST_SIDE_BY_SIDE))
+    count = wide.shape[1]
+    size = next((size for size in _SIDE_BY_SIDE if count % size == 0), _SIDE_BY_SIDE[0])
+    parts = (wide.iloc[:, first : first + size] for first in range(0, count, size))
     return [part.reset_index(allow_duplicates=True) for part in parts]
 
 

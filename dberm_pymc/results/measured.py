@@ -102,12 +102,12 @@ class Measurer:
             logs[name] = log_own_measure(self.problem, self.posterior, name, measure)
         return [*self.measures.values(), *self._carry(logs, self._responding).values()]
 
-    def _carry(self, logs: Mapping[str, Floats], sessions: Ints) -> dict[str, Measured]:
+    def _carry(self, logs: Mapping[str, Floats], sessions: Ints, plain: bool = False) -> dict[str, Measured]:
         """Every measure gets the same random numbers, so that the sources add up to the whole."""
         if not logs:
             return {}
         design = measure_design(self.problem.design, sessions)
-        model = self._model(design, sessions)
+        model = self._model(design, sessions, plain)
         found = {}
         for name, values in logs.items():
             drawn = model.draw(values.reshape(-1, len(sessions)), np.random.default_rng(self.seed))
@@ -115,12 +115,14 @@ class Measurer:
             found[name] = Measured(name, sessions, design, values, mu, drawn.known)
         return found
 
-    def _model(self, design: Design, sessions: Ints) -> MeanModel:
+    def _model(self, design: Design, sessions: Ints, plain: bool) -> MeanModel:
+        """A `plain` measure is compared as a t test would. The others follow the hierarchy."""
         whole, table = self.problem.design, self.problem.everyone.descriptors()
         columns = [term.column for term in whole.random_effects.values() if term.column]
         batches = [pd.factorize(batch_labels(column, table)[1])[0][sessions] for column in columns]
         cell, subject = np.asarray(design.cell), np.asarray(design.subject)
-        return MeanModel(design.basis(MEASURE), cell, subject, batches, pooled=not whole.independent_groups)
+        pooled = plain or not whole.independent_groups
+        return MeanModel(design.basis(MEASURE), cell, subject, batches, pooled, classical=plain)
 
     def _responses(self) -> dict[str, Measured]:
         """Each count, scaled to the stated length. Half a response keeps the logarithm of a silent session finite."""
@@ -128,7 +130,7 @@ class Measurer:
         first, last = stated_span(self.problem.data)
         rates = [(len(session.times) + 0.5) / max(session.length - session.start, 1.0) for session in sessions]
         logs = np.broadcast_to(np.log(rates) + np.log(last - first), (*_PLAIN_DRAWS, len(sessions)))
-        return self._carry({"responses": logs}, np.arange(len(sessions)))
+        return self._carry({"responses": logs}, np.arange(len(sessions)), plain=True)
 
     def _responders(self) -> Measured:
         """Each cell's share of responding sessions, under Jeffreys' prior. Each subject counts once in a cell."""

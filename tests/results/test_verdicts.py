@@ -112,12 +112,8 @@ def test_non_responders_are_compared_on_their_own_rows(data):
     expected = np.quantile(shares[:, 1] / shares[:, 0], [0.025, 0.975])
     assert effects.loc["responders", ["lower", "upper"]].tolist() == pytest.approx(expected, rel=0.05)
     logs = np.log([len(session.times) + 0.5 for session in sparse.sessions])
-    means = [
-        stats.t(3, part.mean(), part.std() / 3**0.5).rvs(100_000, random_state=i)
-        for i, part in enumerate(logs.reshape(2, 5))
-    ]
-    expected = np.quantile(means[1] - means[0], [0.025, 0.975])
-    assert np.log(effects.loc["responses", ["lower", "upper"]].tolist()) == pytest.approx(expected, abs=0.6)
+    expected = stats.ttest_ind(logs[5:], logs[:5]).confidence_interval()
+    assert np.log(effects.loc["responses", ["lower", "upper"]].tolist()) == pytest.approx(list(expected), abs=0.35)
 
 
 def test_a_group_called_rebound_rests_on_no_bound(data):

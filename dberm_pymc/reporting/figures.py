@@ -37,7 +37,7 @@ CAPTIONS = {
     ),
     "sources": (
         "The sources of the decline and of each difference",
-        "A bar runs from the starting rate to the group's persistence, which the black line gives with its interval. "
+        "A group's decline is a bar from its starting rate to its persistence, whose interval is the black line. "
         "The parts of a difference multiply to its ratio of mean rates; credible ones are squares.",
     ),
     "estimates": (
@@ -102,6 +102,7 @@ def _kinds(fit: Fit) -> list[str]:
     unsuited = {
         "sources": fit.sources().empty,
         "forest": fit.effects().empty,
+        "trajectories": not fit.variant.decays,
         "shrinkage": "w0" not in fit.variant.free,
         "prior_predictive": any(prior.centre is None or prior.flat_sigma for prior in priors),
     }

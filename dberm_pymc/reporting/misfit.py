@@ -31,7 +31,7 @@ def _of_sessions(table: pd.DataFrame, check: str) -> str:
         size = f"the fitted distribution is typically off by up to {100 * seen:.0f} percentage points"
         size += f", where chance gives {100 * expected:.0f}"
     elif check == "autocorrelation":
-        size = f"successive IRTs typically correlate by {seen:.2f}, where chance gives {expected:.2f}"
+        size = f"successive IRTs typically correlate by {seen:z.2f}, where chance gives {expected:z.2f}"
     else:
         factor = (flagged["statistic"] / flagged["expected"]).median()
         size = f"counts typically scatter about the fit {rounded(factor)} times as much as expected, in variance"
@@ -48,7 +48,7 @@ def remedies(fit: Fit, checks: Checks) -> str:
     elif "distribution" in failed and fit.variant.allows_strays and fit.selection:
         sentences.append("Selection tried a heavier tail and a rhythm within bouts, and neither helped enough.")
     elif "distribution" in failed:
-        wider = fit.variant.widened(filter(fit.variant.can_free, EXTENSIONS))
+        wider = fit.variant.widened([name for name in EXTENSIONS if fit.variant.can_free(name)])
         sentences.append(f"A wider model may help: --variant {wider} is one to try.")
 
     if COUNTS in failed:

@@ -62,7 +62,8 @@ def shown_measures(fit: "Fit") -> list[str]:
 def medians(fit: "Fit", groups: pd.DataFrame, names: Sequence[str] = ()) -> list[pd.DataFrame]:
     """Tables 4 and 5, or the rows in `names`, a few cells to a table. A dagger marks what describes the prior."""
     found, rows = groups.set_index(["parameter", "group"]).to_dict("index"), []
-    for parameter in names or (*PAPERS, *HALF_LIVES, *fit.variant.extensions):
+    parameters = (*PAPERS, *HALF_LIVES, *fit.variant.extensions) if fit.variant.decays else fit.variant.pooled
+    for parameter in names or parameters:
         scale = paper_unit(parameter)[0]
         for cell in groups["group"].unique():
             text = _fixed(fit, parameter)

@@ -59,3 +59,5 @@ def test_a_misfit_is_given_its_size_and_a_remedy(data):
     checks = dberm.check(fit, simulations=99)
     assert "It shows in 10 of 10 sessions" in misfit.misfits(checks)[0]
     assert "--variant poisson,+tail " in misfit.remedies(fit, checks)
+    steady = dberm.fit(data, "biexponential", seed=1, max_sweeps=1)
+    assert "--variant biexponential,+tail,+shape " in misfit.remedies(steady, checks)

@@ -26,6 +26,7 @@ def judged(setting, rng):
         "seconds": time.perf_counter() - began,
         "real": study.real,
         "verdicts": verdicts,
+        "withheld": effects[effects["credible"].isna()][["parameter", "note"]].to_numpy().tolist(),
     }
 
 

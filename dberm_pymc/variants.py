@@ -1,6 +1,6 @@
 """Which parameters are free: the paper's Tables 2 and 3, the simpler models beneath them, and the wider above."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -85,7 +85,7 @@ class Variant:
         """Whether a further parameter would have a meaning in it."""
         return PARAMETERS[name].needs in ("", *self.free)
 
-    def widened(self, extensions: Sequence[str]) -> "Variant":
+    def widened(self, extensions: Collection[str]) -> "Variant":
         """The variant with tail or shape, or both."""
         added = [name for name in EXTENSIONS if name in (*extensions, *self.extensions)]
         if senseless := [name for name in added if not self.can_free(name)]:

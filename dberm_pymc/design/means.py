@@ -38,7 +38,7 @@ class MeanModel:
         Each session's subject, and its level of each kind of batch. Batches that the cells cross are adjusted for.
         Those that the cells are confounded with replace the subjects as the independent units.
     pooled
-        Whether independent sessions share one SD.
+        Whether the hierarchy pools its SDs. Independent sessions then share one.
     classical
         Whether to give the t test's intervals. A flat prior on the SD leaves one degree of freedom fewer.
     """
@@ -46,13 +46,14 @@ class MeanModel:
     def __init__(
         self, basis: Floats, cell: Ints, subject: Ints, batches: Sequence[Ints], pooled: bool, classical: bool = False
     ) -> None:
-        self.lost = 0 if classical else 1
         self.rows, self.unit = basis[cell], pd.factorize(subject)[0]
         for labels in batches:
             self._allow_for(pd.factorize(labels)[0])
         self.inverse = np.linalg.pinv(self.rows)
         self.basis = np.pad(basis, [(0, 0), (0, self.rows.shape[1] - basis.shape[1])])
         self.pooled = pooled and self.unit.max() + 1 == len(cell)
+        # Clusters keep their own part's spread, which is already more cautious than the hierarchy's pooled one.
+        self.lost = 0 if classical or (pooled and not self.pooled) else 1
 
     def _allow_for(self, batch: Ints) -> None:
         indicators = np.eye(batch.max() + 1)[batch]

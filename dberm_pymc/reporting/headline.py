@@ -172,7 +172,7 @@ def _finding(fit: Fit, rows: pd.DataFrame, names: list[str], others: int) -> str
     if "mean_rate" in names:
         sentences.append(_leading_source(fit, row.term))
     elif "mean_rate" in by_name.index:
-        sentences.append(f"The mean rate did not clearly differ, {_ratio(by_name.loc['mean_rate'])}.")
+        sentences.append(f"The mean rate was not shown to differ, {_ratio(by_name.loc['mean_rate'])}.")
     if others:
         sentences.append(f"{others} more of the comparisons of {row.factors} had credible effects.")
     return " ".join(filter(None, sentences))
@@ -228,7 +228,7 @@ def _not_borne_out(fit: Fit, rows: pd.DataFrame, row: Any) -> str:
     curve = MEASURES[_CURVE_OF[row.parameter][0]].meaning
     term = "" if rows["term"].nunique() == 1 else f" for {row.term}"
     return (
-        f"The parameters of a decline trade off, and the {curve} did not clearly differ, so this ratio{term} is not a "
+        f"The parameters of a decline trade off, and the {curve} was not shown to differ, so this ratio{term} is not a "
         f"finding on its own: {_with_partner(fit, by_name, row.parameter)}."
     )
 

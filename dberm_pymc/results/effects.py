@@ -65,21 +65,31 @@ class Judge:
         """The rows of one measure or source. One that needs no model does not depend on the chains."""
         means = CellMeans.unbounded(measured.design, measured.name, measured.mu, self.standard)
         silent = self._silent_by_cell(measured)
-        for contrast in measure_contrasts(measured.design, self.named):
-            reason, check = "", {}
-            if not measured.known[contrast.involved].all():
-                reason = TOO_FEW
-            if measured.modelled:
-                own = diagnose([(measured.name, contrast.term)], (measured.mu @ contrast.cells)[None])
-                check = own[DIAGNOSTICS].iloc[0].to_dict()
-                worst = max(shortfall(own).max(), shortfall(measured.diagnostics)[contrast.involved].max())
-                if worst > 1 or not self.trusted:
-                    reason = UNCONVERGED
-
-            verdict = Verdict(None, [reason]) if reason else means.verdict(contrast)
-            row = self._row(means, contrast, verdict, judged=not reason) | check
+        found = measure_contrasts(measured.design, self.named)
+        for contrast, (converged, check) in zip(found, self._convergence(measured, found), strict=True):
+            known = measured.known[contrast.involved].all()
+            if not converged:
+                verdict = Verdict(None, [UNCONVERGED])
+            elif not known:
+                verdict = Verdict(None, [TOO_FEW])
+            else:
+                verdict = means.verdict(contrast)
+            row = self._row(means, contrast, verdict, judged=converged and known) | check
             absent = int(silent[contrast.involved].sum())
             yield with_absences(row, absent) if measured.modelled else row | {"non_responders": absent}
+
+    def _convergence(self, measured: Measured, found: Sequence[Contrast]) -> list[tuple[bool, dict[str, float]]]:
+        """For each contrast, whether it may be judged, and its diagnostics."""
+        if not (measured.modelled and found):
+            return [(True, {})] * len(found)
+        ratios = np.array([measured.mu @ contrast.cells for contrast in found])
+        own = diagnose([(measured.name, contrast.term) for contrast in found], ratios)
+        cells_pass = shortfall(measured.diagnostics).to_numpy() <= 1
+        passes = [
+            self.trusted and short <= 1 and cells_pass[contrast.involved].all()
+            for contrast, short in zip(found, shortfall(own), strict=True)
+        ]
+        return list(zip(passes, own[DIAGNOSTICS].to_dict("records"), strict=True))
 
     def _silent_by_cell(self, measured: Measured) -> np.ndarray:
         design = self.problem.design

@@ -7,6 +7,6 @@ schedule, run      which moves a sweep holds, and the loop over them
 tuning, mixtures   what the moves learn from earlier draws
 leaps              the same two matters, for the leaps
 start, chain       a chain, for Python
-sampling           rounds of four chains, until `convergence` is satisfied
+sampling, kept     rounds of four chains, until `convergence` is satisfied, and the draws that they keep
 step               the sweep as a step method of PyMC's
 """

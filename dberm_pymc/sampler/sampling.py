@@ -17,6 +17,7 @@ from dberm_pymc.parameters import Floats
 from dberm_pymc.progress import progress_bar
 from dberm_pymc.sampler.chain import STAGES, Chain, advance_all, start_chains, tuner_of, work_of_sweep
 from dberm_pymc.sampler.convergence import LEVEL, Key, diagnose, reported, shortfall, too_close_to_call
+from dberm_pymc.sampler.kept import USUALLY_KEPT, Kept, shortened
 from dberm_pymc.sampler.layout import Draws, name_draws
 from dberm_pymc.sampler.start import rescue
 from dberm_pymc.sampler.tuning import slowness
@@ -25,8 +26,8 @@ CHAINS = 4
 MAX_SWEEPS = 100_000
 
 _FIRST_ROUND, _FEWEST_DRAWS = 192, 16
-# Draws kept for each chain; beyond it, every second one is dropped.
-_MOST_KEPT = 1000
+# To settle a verdict, a fit may keep this many draws a chain, as long as they hold no more individual values than this.
+_MOST_KEPT, _MOST_VALUES = 8000, 3_200_000
 # The first draws of tuning are far from the posterior, so this share of the run is forgotten as it grows.
 _BURN = 0.15
 # A round adds between these shares of the run so far. Short rounds overshoot less, and teach the tuner more often.
@@ -55,21 +56,6 @@ class Sampled:
     thin: int
 
 
-class _Record:
-    """Evenly spaced draws of all the chains, thinned as they grow."""
-
-    def __init__(self, empty: Floats, thin: int = 1) -> None:
-        self.draws, self.thin = empty, thin
-
-    @property
-    def sweeps(self) -> int:
-        return self.draws.shape[1] * self.thin
-
-    def make_room(self, sweeps: int) -> None:
-        while self.draws.shape[1] + sweeps // self.thin > _MOST_KEPT:
-            self.draws, self.thin = self.draws[:, ::-2][:, ::-1], 2 * self.thin
-
-
 class _Run:
     """The chains, and how far they have come."""
 
@@ -82,7 +68,7 @@ class _Run:
         self.sweeps += draws * thin
         return advance_all(self.chains, draws, thin, gain, self.bar.update)
 
-    def extend(self, record: _Record, sweeps: float, gain: float = 0.0) -> Floats:
+    def extend(self, record: Kept, sweeps: float, gain: float = 0.0) -> Floats:
         """Run on within the limit, and return the new draws."""
         allowed = min(int(sweeps), self.max_sweeps - self.sweeps)
         record.make_room(allowed)
@@ -90,12 +76,12 @@ class _Run:
         record.draws = np.concatenate([record.draws, recent], axis=1)
         return recent
 
-    def posterior(self, record: _Record) -> Posterior:
+    def posterior(self, record: Kept) -> Posterior:
         target = self.chains[0].target
         named = name_draws(self.problem, target, Draws.of(target, record.draws))
-        return named | {f"log_{name}": _shortened(named[f"log_{name}"]) for name in self.problem.variant.free}
+        return named | {f"log_{name}": shortened(named[f"log_{name}"]) for name in self.problem.variant.free}
 
-    def warm_up(self) -> _Record:
+    def warm_up(self) -> Kept:
         """The first stages, in which the slice widths adapt."""
         stages = []
         for count, gain in STAGES:
@@ -103,9 +89,9 @@ class _Run:
             rescue(self.problem, [chain.state for chain in self.chains], self.chains[0].target)
             if len(stages) > 1:
                 self.tuner.learn(stages[-1], np.concatenate(stages[1:], axis=1))
-        return _Record(stages[-1])
+        return Kept(stages[-1])
 
-    def tune(self, history: _Record) -> float:
+    def tune(self, history: Kept) -> float:
         """Tune in rounds, and return the sweeps that a frozen run seems to need."""
         needed, sweeps = np.inf, float(_FIRST_ROUND)
         while self.sweeps < min(_TUNING_SHARE * needed, _MOST_TUNING * self.max_sweeps):
@@ -116,7 +102,7 @@ class _Run:
             sweeps = max(history.sweeps * _GROWTH[1], _FIRST_ROUND)
         return min(needed, self.sweeps / _TUNING_SHARE)
 
-    def assess(self, record: _Record, screen_only: bool = False) -> tuple[float, pd.DataFrame | None]:
+    def assess(self, record: Kept, screen_only: bool = False) -> tuple[float, pd.DataFrame | None]:
         """The worst shortfall; and the full diagnostics, if all have passed or the limit is reached."""
         keys, draws = reported(self.problem, self.posterior(record))
         last = self.sweeps >= self.max_sweeps
@@ -124,26 +110,30 @@ class _Run:
         self.bar.set_postfix_str(f"about {min(1 / short, 1):.0%} of the way", refresh=False)
         return short, diagnostics
 
-    def freeze(self, frozen: _Record, planned: float, level: float) -> pd.DataFrame | None:
-        """Sample under fixed tuning. Returns the diagnostics, or None if more tuning is called for."""
+    def freeze(self, frozen: Kept, planned: float, level: float) -> Sampled | None:
+        """Sample under fixed tuning. Returns None if more tuning is called for."""
         sweeps, converged_at = 0.7 * planned, np.inf
         while True:
             self.extend(frozen, sweeps)
-            short, diagnostics = self.assess(frozen)
+            judged = frozen.thinned()
+            if self._undecided(judged, level):  # A ratio that mixes fast is then known better from all the draws.
+                judged = frozen
+            short, diagnostics = self.assess(judged)
             growth = float(np.clip(0.7 * short - 0.5, *_GROWTH))
             if diagnostics is not None:
                 converged_at = min(converged_at, frozen.sweeps)
                 affordable = _MOST_WORK_FOR_VERDICTS / work_of_sweep(self.chains[0].target)
                 left = min(_FOR_VERDICTS * converged_at, converged_at + affordable) - frozen.sweeps
-                if self.sweeps >= self.max_sweeps or left <= 0 or not self._undecided(frozen, level):
-                    return diagnostics
+                if self.sweeps >= self.max_sweeps or left <= 0 or not self._undecided(judged, level):
+                    return Sampled(self.posterior(judged), diagnostics, self.sweeps, judged.thin)
                 growth = min(_GROWTH[1] + 0.1, (left + 1) / frozen.sweeps)
             elif short > _FAR_OFF and frozen.sweeps >= planned and self.sweeps < _MOST_TUNING * self.max_sweeps:
                 return None
             sweeps = frozen.sweeps * growth
 
-    def _undecided(self, record: _Record, level: float) -> bool:
-        posterior = self.posterior(record)
+    def _undecided(self, record: Kept, level: float) -> bool:
+        target = self.chains[0].target
+        posterior = name_draws(self.problem, target, Draws.of(target, record.draws))
         return any(
             too_close_to_call(posterior[f"mu_{name}"] @ contrast.cells, 0.0, level)
             for name, contrasts in self.problem.contrasts.items()
@@ -160,20 +150,16 @@ def sample(
         history, shortest = run.warm_up(), 0.0
         while True:
             planned = max(run.tune(history), shortest)
-            frozen = _Record(history.draws[:, :0])
-            diagnostics = run.freeze(frozen, planned, level)
-            if diagnostics is not None:
-                return Sampled(run.posterior(frozen), diagnostics, run.sweeps, frozen.thin)
-            run.tuner.learn(frozen.draws, frozen.draws)
-            history, shortest = frozen, 2.0 * frozen.sweeps
+            frozen = Kept(history.draws[:, :0], most=_most_kept(problem))
+            if sampled := run.freeze(frozen, planned, level):
+                return sampled
+            history, shortest = frozen.thinned(), 2.0 * frozen.sweeps
+            run.tuner.learn(history.draws, history.draws)
 
 
-def _shortened(logs: Floats) -> Floats:
-    """The logarithms of single-precision values, which halves a saved fit. Rounding down keeps bounds and order."""
-    values = np.exp(logs)
-    nearest = values.astype(np.float32)
-    lower = np.where(nearest > values, np.nextafter(nearest, np.float32(0)), nearest)
-    return np.log(lower.astype(float))
+def _most_kept(problem: Problem) -> int:
+    values = CHAINS * len(problem.intervals) * len(problem.variant.free)
+    return int(np.clip(_MOST_VALUES // values, USUALLY_KEPT, _MOST_KEPT))
 
 
 def _assess(

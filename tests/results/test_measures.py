@@ -95,17 +95,19 @@ def flat_sigma_limits(values):
     return stats.t.ppf([0.05, 0.95], count - 2, values.mean(), scale)
 
 
+def t_limits(values):
+    return list(stats.ttest_1samp(values.ravel(), 0).confidence_interval(0.9))
+
+
 def test_a_contrast_within_subjects_rests_on_their_differences_and_one_between_batches_on_their_means():
     rng = np.random.default_rng(1)
     values = rng.normal(0, 3, (8, 1)) + rng.normal(0, 0.3, (8, 2))
     cell, subject = np.tile([0, 1], 8), np.repeat(np.arange(8), 2)
     paired = MeanModel(np.eye(2), cell, subject, [], pooled=True)
-    assert drawn_limits(paired, values.ravel(), [-1, 1]) == pytest.approx(flat_sigma_limits(np.diff(values)), abs=0.01)
+    assert drawn_limits(paired, values.ravel(), [-1, 1]) == pytest.approx(t_limits(np.diff(values)), abs=0.01)
 
     nested = MeanModel(np.eye(2), subject // 4, np.arange(16), [subject], pooled=True)
-    assert drawn_limits(nested, values.ravel(), [1, 0]) == pytest.approx(
-        flat_sigma_limits(values[:4].mean(1)), abs=0.15
-    )
+    assert drawn_limits(nested, values.ravel(), [1, 0]) == pytest.approx(t_limits(values[:4].mean(1)), abs=0.15)
 
     crossed = MeanModel(np.eye(2), cell, np.arange(16), [subject], pooled=True)
     assert drawn_limits(crossed, values.ravel(), [-1, 1]) == pytest.approx(flat_sigma_limits(np.diff(values)), abs=0.01)

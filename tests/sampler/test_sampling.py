@@ -2,13 +2,13 @@ import numpy as np
 
 from dberm_pymc.hierarchy.problem import pose
 from dberm_pymc.parameters import B0
-from dberm_pymc.sampler import sampling
 from dberm_pymc.sampler.chain import start_chains
+from dberm_pymc.sampler.kept import Kept
 from tests.conftest import SIMPLE
 
 
 def test_thinning_keeps_the_draws_evenly_spaced_and_ends_at_the_last():
-    record = sampling._Record(np.arange(1.0, 902.0)[None])
+    record = Kept(np.arange(1.0, 902.0)[None])
     record.make_room(2500)
     assert (record.thin, record.draws[0, -1], set(np.diff(record.draws[0]))) == (4, 901, {4})
 

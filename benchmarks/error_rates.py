@@ -1,7 +1,6 @@
 """False effects and coverage under default settings, in null cohorts like the paper's two."""
 
 import argparse
-from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,6 @@ TICK = 0.01
 POPULATION = 20_000
 
 
-@cache
 def true_values(study, column):
     """The population's median parameters, which Eq. 4's order moves from the table's, and geometric mean measures."""
     rng, length = np.random.default_rng(0), STUDY_SIZES[study][1]
@@ -49,17 +47,21 @@ def null_cohort(setting, rng):
     options = {"max_sweeps": setting["max_sweeps"]} if setting["max_sweeps"] else {}
     fit = dberm.fit(dberm.Data(tuple(sessions)), seed=int(rng.integers(2**31)), progress=False, **options)
 
-    truth = true_values(study, column)
-    groups, effects = (table[table["parameter"].isin(truth)] for table in (fit.groups(), fit.effects()))
-    effects = effects.assign(credible=effects["credible"].astype(float))
+    groups, effects = fit.groups(), fit.effects().astype({"credible": float})
     return {
         "converged": fit.converged,
         "sweeps": fit.record.sweeps,
-        "groups": groups.assign(truth=groups["parameter"].map(truth))[["parameter", "lower", "upper", "truth"]].to_dict(
-            "records"
-        ),
+        "groups": groups[["parameter", "lower", "upper"]].to_dict("records"),
         "effects": effects[["parameter", "lower", "upper", "credible"]].to_dict("records"),
     }
+
+
+def with_truth(result, truth):
+    """Only the rows that have a true value; and those of the groups, with it."""
+    if "error" in result:
+        return result
+    groups = [row | {"truth": truth[row["parameter"]]} for row in result["groups"] if row["parameter"] in truth]
+    return result | {"groups": groups, "effects": [row for row in result["effects"] if row["parameter"] in truth]}
 
 
 def rates(results):
@@ -104,9 +106,11 @@ def main():
             null_cohort, settings, args.cohorts // 2, seed=args.seed, executor=executor, store=args.store
         )
     for study in STUDY_SIZES:
-        results = [
-            row for setting, rows in zip(settings, found, strict=True) if setting["study"] == study for row in rows
-        ]
+        results = []
+        for setting, rows in zip(settings, found, strict=True):
+            if setting["study"] == study:
+                truth = true_values(study, setting["column"])
+                results += [with_truth(row, truth) for row in rows]
         done = [result for result in results if "error" not in result]
         converged = sum(result["converged"] for result in done)
         print(f"\n## {study}: {len(results)} cohorts, {len(results) - len(done)} failed, {converged} converged")

@@ -14,7 +14,7 @@ from dberm_pymc.hierarchy.priors import Prior
 from dberm_pymc.hierarchy.problem import Problem, pose
 from dberm_pymc.parameters import Floats
 from dberm_pymc.sampler.convergence import reported, shortfall
-from dberm_pymc.sampler.sampling import sample
+from dberm_pymc.sampler.sampling import MAX_SWEEPS, sample
 from dberm_pymc.simulation import draw_session
 from dberm_pymc.studies.runner import Setting
 
@@ -78,7 +78,7 @@ def ranks(setting: Setting, rng: np.random.Generator) -> dict[str, Any]:
     """One replicate: the ranks of every mean, SD and effect, and of the first session's values."""
     truth, data = draw_jointly(template(setting), rng)
     problem = pose(data, setting["variant"], resolution=setting["resolution"], priors=PRIORS)
-    run = sample(problem, int(rng.integers(2**31)), max_sweeps=setting.get("max_sweeps", 50_000))
+    run = sample(problem, int(rng.integers(2**31)), max_sweeps=setting.get("max_sweeps", MAX_SWEEPS))
     keys, draws = reported(problem, run.posterior)
     values = reported(problem, {name: value[None, None] for name, value in truth.items()})[1][:, 0]
     draws = draws.reshape(len(keys), -1)

@@ -14,7 +14,7 @@ from dberm_pymc.results.names import name_of
 from dberm_pymc.results.session_measures import stated_span
 from dberm_pymc.results.sources import DECLINE, DIFFERENCE
 
-_MOST_LISTED = 4
+_MOST_LISTED, _MOST_TERMS = 4, 3
 # A source leads if it has at least this share of the whole.
 _MOSTLY = 2 / 3
 # The parameters of a decline trade off, so each is a finding only if one of these measures of its curve differs too.
@@ -120,10 +120,12 @@ def _through(fit: Fit, declines: pd.DataFrame) -> str:
 
 
 def _differences(fit: Fit, rows: pd.DataFrame) -> Iterator[str]:
-    """Of the terms of one factor or interaction, the one with the most to say."""
+    """Of the terms of one factor or interaction, each of a few; or else the one with the most to say."""
     found = {term: _findings(own) for term, own in rows.groupby("term", sort=False)}
     with_findings = [term for term, names in found.items() if names]
-    if with_findings:
+    if with_findings and len(found) <= _MOST_TERMS:
+        yield from (_finding(fit, rows[rows["term"] == term], found[term], 0) for term in with_findings)
+    elif with_findings:
         term = max(reversed(with_findings), key=lambda term: len(found[term]))
         yield _finding(fit, rows[rows["term"] == term], found[term], len(with_findings) - 1)
     elif " x " not in rows["factors"].iloc[0]:
@@ -148,7 +150,7 @@ def _findings(rows: pd.DataFrame) -> list[str]:
 
 
 def _subject(row: Any) -> str:
-    """A term after the name of its factors, unless its levels hold that."""
+    """A term with the name of its factors, unless its levels hold that."""
     factors = [factor for factor in row.factors.split(" x ") if factor.lower() not in f"group {row.term.lower()}"]
     return f"{row.term} ({' x '.join(factors)})" if factors else row.term
 
@@ -215,12 +217,13 @@ def _no_finding(rows: pd.DataFrame) -> str:
     summary = rows[rows["parameter"].isin(["mean_rate", "persistence"])]
     factors, terms = rows["factors"].iloc[0], rows["term"].nunique()
     subject = _subject(rows.iloc[0]) if terms == 1 else f"the {terms} comparisons of {factors}"
+    what = "the rate or its decline" if "persistence" in set(rows["parameter"]) else "the rate"
     if summary["credible"].isna().all():
-        return f"For {subject}, the rate and its decline have no verdict."
+        return f"For {subject}, there is no verdict on {what}."
     if terms > 1:
-        return f"For {subject}, no difference in the rate or its decline was credible."
+        return f"For {subject}, no difference in {what} was credible."
     ratios = [f"{MEASURES[row.parameter].meaning} {_ratio(row)}" for row in summary.itertuples()]
-    return f"For {subject}, no difference in the rate or its decline was credible: {_joined(ratios)}."
+    return f"For {subject}, no difference in {what} was credible: {_joined(ratios)}."
 
 
 def _not_borne_out(fit: Fit, rows: pd.DataFrame, row: Any) -> str:

@@ -1,4 +1,4 @@
-"""How large a misfit is, and what was or can be done about it."""
+"""How large a misfit is, and what was or can be done about it, and the tables of the checks."""
 
 import pandas as pd
 
@@ -60,3 +60,37 @@ def remedies(fit: Fit, checks: Checks) -> str:
         sentences.append("If animals warm up, or resume late, --window leaves that part out.")
     sentences.append("--sensitivity shows whether a finding rests on the variant or on one animal.")
     return " ".join(sentences)
+
+
+def overall_table(checks: Checks) -> pd.DataFrame:
+    """A row a check."""
+    overall = checks.overall
+    flagged = overall["sessions_flagged"].astype(str)
+    columns = {
+        "Check": overall["check"],
+        "Sessions flagged": flagged.mask(overall["check"] == COUNTS, ""),
+        "Adjusted p": overall["p_adjusted"].map("{:.2f}".format),
+        "Misfit": overall["misfit"].map({True: "yes", False: "no"}),
+    }
+    return pd.DataFrame(columns)
+
+
+def counts_table(fit: Fit, checks: Checks) -> pd.DataFrame:
+    """Each group's count beside its prediction."""
+    groups = checks.groups
+    predicted = [f"{row.predicted:.0f} ({row.lower:.0f}\N{EN DASH}{row.upper:.0f})" for row in groups.itertuples()]
+    columns = {
+        "Group": groups["group"].map(fit.labels.in_words),
+        "Median count of responders": groups["observed"].map("{:g}".format),
+        "Predicted (95% interval)": predicted,
+    }
+    return pd.DataFrame(columns)
+
+
+def flagged_table(fit: Fit, checks: Checks) -> pd.DataFrame:
+    """The single sessions with a small p."""
+    flagged = checks.table[checks.table["p_value"] <= LEVEL].rename(columns={"p_value": "p"})
+    keys = ["subject", "session"] if fit.data.repeated else ["subject"]
+    labels = list(dict.fromkeys([*keys, *fit.labels.factors, "check"]))
+    numbers = {name: flagged[name].map(rounded) for name in ("statistic", "expected", "p")}
+    return flagged[labels].assign(**numbers).rename(columns=str.capitalize)

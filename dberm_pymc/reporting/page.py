@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dberm_pymc.arguments import as_path
-from dberm_pymc.checks.checking import COUNTS, LEVEL, Checks, check
+from dberm_pymc.checks.checking import Checks, check
 from dberm_pymc.design.margins import nuisances
 from dberm_pymc.errors import listing
 from dberm_pymc.files import PathLike, atomic
@@ -85,39 +85,14 @@ def render(fit: Fit, checks: Checks, figures: dict[str, Shown], sensitivity: pd.
         "ratios": tables.ratios(fit, effects),
         "two_stage": tables.ratios(fit, fit.two_stage()),
         "sensitivity": None if sensitivity is None else tables.sensitivity(sensitivity, fit.variant),
-        **_check_tables(fit, checks),
+        "overall": misfit.overall_table(checks),
+        "counts": misfit.counts_table(fit, checks),
+        "flagged": misfit.flagged_table(fit, checks),
         "slowest": _slowest(fit),
     }
     loader = jinja2.PackageLoader(__package__, ".")
     environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     return environment.get_template("report.html.jinja").render(context)
-
-
-def _check_tables(fit: Fit, checks: Checks) -> dict[str, pd.DataFrame]:
-    overall = pd.DataFrame(
-        {
-            "Check": checks.overall["check"],
-            "Sessions flagged": checks.overall["sessions_flagged"]
-            .astype(str)
-            .mask(checks.overall["check"] == COUNTS, ""),
-            "Adjusted p": checks.overall["p_adjusted"].map("{:.2f}".format),
-            "Misfit": checks.overall["misfit"].map({True: "yes", False: "no"}),
-        }
-    )
-    counts = pd.DataFrame(
-        {
-            "Group": checks.groups["group"].map(fit.labels.in_words),
-            "Median count of responders": checks.groups["observed"].map("{:g}".format),
-            "Predicted (95% interval)": [
-                f"{row.predicted:.0f} ({row.lower:.0f}\N{EN DASH}{row.upper:.0f})" for row in checks.groups.itertuples()
-            ],
-        }
-    )
-    flagged = checks.table[checks.table["p_value"] <= LEVEL]
-    numbers = {name: flagged[name].map(tables.rounded) for name in ("statistic", "expected", "p_value")}
-    keys = ["subject", *(["session"] if fit.data.repeated else []), *fit.labels.factors, "check"]
-    flagged = flagged[list(dict.fromkeys(keys))].assign(**numbers).rename(columns={"p_value": "p"})
-    return {"overall": overall, "counts": counts, "flagged": flagged.rename(columns=str.capitalize)}
 
 
 def _slowest(fit: Fit) -> pd.DataFrame:

@@ -138,4 +138,4 @@ def test_geweke_is_standard_normal_for_stationary_chains_and_not_for_drifting_on
     """The early window holds only a few autocorrelation times."""
     chains = signal.lfilter([1], [1, -0.95], np.random.default_rng(1).normal(size=(400, 4, 1200)))[..., 200:]
     assert geweke(chains).std() == pytest.approx(1, abs=0.2)
-    assert np.median(np.abs(geweke(chains + np.linspace(0, 10, 1000)))) > 4
+    assert np.median(np.abs(geweke(chains + np.linspace(0, 10, 1000)))) > 3

@@ -60,16 +60,21 @@ def sensitivity(fit: Fit, *, progress: bool = True) -> pd.DataFrame:
     modelled = [(term, name) for term, name in findings.index if _of_every_responder(fit, name)]
     if modelled:
         changes |= {f"the variant {other}": _reposed(fit, fit.data, other) for other in neighbours(fit)}
-    for left_out in dict.fromkeys(some for term, name in modelled for some in _to_leave_out(fit, term, name)):
-        rest = Data(tuple(session for session in fit.data.sessions if session.subject not in left_out))
-        changes[f"leaving out {' and '.join(left_out)}"] = _reposed(fit, rest, fit.variant)
+    left_out = {
+        f"leaving out {' and '.join(some)}": set(some)
+        for term, name in modelled
+        for some in _to_leave_out(fit, term, name)
+    }
+    for change, subjects in left_out.items():
+        rest = Data(tuple(session for session in fit.data.sessions if session.subject not in subjects))
+        changes[change] = _reposed(fit, rest, fit.variant)
 
     refits = {}
     with progress_bar("Refitting", "fits", len(changes), visible=progress) as bar:
         for change, other in changes.items():
             refits[change] = _effects(fit, other) if other else own.assign(credible=pd.NA)
             bar.update()
-    return _table(own, refits)
+    return _table(own, refits, left_out)
 
 
 def neighbours(fit: Fit) -> list[Variant]:
@@ -152,7 +157,7 @@ def _effects(fit: Fit, problem: Problem) -> pd.DataFrame:
     return Fit(problem, as_tree(problem, run.posterior), run.diagnostics, fit.record).effects().set_index(_KEY)
 
 
-def _table(own: pd.DataFrame, refits: dict[str, pd.DataFrame]) -> pd.DataFrame:
+def _table(own: pd.DataFrame, refits: dict[str, pd.DataFrame], left_out: dict[str, set[str]]) -> pd.DataFrame:
     by_prior = [refits.get(f"{kind} priors", own)[_COLUMNS].add_suffix(f"_{kind}") for kind in ("flat", "weak")]
     table = pd.concat(by_prior, axis=1)
     moved, width = table["ratio_weak"] / table["ratio_flat"], table["upper_flat"] / table["lower_flat"]
@@ -168,5 +173,8 @@ def _table(own: pd.DataFrame, refits: dict[str, pd.DataFrame]) -> pd.DataFrame:
             for change, row in rows.items()
             if change not in unjudged and not (row["credible"] and (row["ratio"] > 1) == (own.loc[key, "ratio"] > 1))
         ]
+        # A pair goes without saying if one of the two is enough.
+        enough = [left_out[change] for change in undoing if change in left_out]
+        undoing = [change for change in undoing if not any(some < left_out.get(change, set()) for some in enough)]
         table.loc[key, ["rests_on", "not_judged"]] = "; ".join(undoing), "; ".join(unjudged)
     return table.reset_index()

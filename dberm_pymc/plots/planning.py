@@ -54,6 +54,8 @@ def power(table: pd.DataFrame) -> Figure:
     for ax, (name, rows) in zip(axes, parameters, strict=True):
         for length, line in rows.sort_values("subjects").groupby("session_length_s"):
             ax.errorbar(line["subjects"], line["power"], line["mc_error"], ms=4, **series(lengths.index(length)))
+        if rows["power"].isna().all():
+            ax.text(0.5, 0.4, "This ratio cannot be simulated.", ha="center", transform=ax.transAxes)
         ax.axhline(0.8, color=GREY, lw=0.6)
         title = f"{PARAMETERS[str(name)].meaning} x {rows['ratio'].iloc[0]:g}"
         ax.set(

@@ -35,3 +35,17 @@ def test_a_finding_that_needs_one_animal_names_it():
 
 def test_the_neighbours_differ_in_c_or_omega(fit):
     assert {variant.name for variant in neighbours(fit)} == {"gamma=0,alpha=0,omega=0", "c=0,gamma=0,alpha=0"}
+
+
+def test_a_pair_is_named_only_where_neither_animal_is_enough(monkeypatch):
+    monkeypatch.setattr("dberm_pymc.inference.sensitivity._FEW", 1.0)
+    counts = {"A": [200, 260, 330, 420], "B": [1000, 1300, 1700, 2150]}
+    row = dberm.sensitivity(dberm.fit(evenly_pressing(counts), "poisson", seed=1)).iloc[0]
+    assert "leaving out" in row["rests_on"]
+    assert " and " not in row["rests_on"]
+
+    counts = {"A": [200, 260, 330, 420, 300], "B": [600, 700, 850, 1000, 780]}
+    fit = dberm.fit(evenly_pressing(counts), "poisson", seed=1)
+    pair = tuple(session.subject for session in fit.data.sessions[:2])
+    monkeypatch.setattr("dberm_pymc.inference.sensitivity._to_leave_out", lambda *_: [pair[:1], pair[1:], pair])
+    assert dberm.sensitivity(fit)["rests_on"][0] == f"leaving out {' and '.join(pair)}"

@@ -12,6 +12,7 @@ from dberm_pymc.checks.checking import Checks, check
 from dberm_pymc.design.margins import nuisances
 from dberm_pymc.errors import listing
 from dberm_pymc.files import PathLike, atomic
+from dberm_pymc.measures import MEASURES
 from dberm_pymc.reporting import misfit, prose, tables
 from dberm_pymc.reporting.command import command
 from dberm_pymc.reporting.figures import Shown, draw_all
@@ -80,6 +81,7 @@ def render(fit: Fit, checks: Checks, figures: dict[str, Shown], sensitivity: pd.
         "span": [f"{seconds / 60:g}" for seconds in np.round(stated_span(fit.data))],
         "sources": tables.sources(fit),
         "bounded": groups["rests_on_prior"].any(),
+        "sunk": (groups["rests_on_prior"] & groups["parameter"].isin(MEASURES)).any(),
         "averaged": listing(nuisances(fit.problem.design)),
         "spreads": tables.spreads(fit, groups),
         "ratios": tables.ratios(fit, effects),

@@ -21,7 +21,7 @@ from dberm_pymc.variants import Variant
 type OwnMeasure = Callable[[Mapping[str, Floats]], Floats]
 
 # The rate at which each curve decays.
-_DECAYS = {"L": "gamma", "w": "alpha", "b": "beta"}
+DECAYS = {"L": "gamma", "w": "alpha", "b": "beta"}
 _DRAWS_FOR_MEDIANS = 50
 
 
@@ -34,7 +34,7 @@ def stated_span(data: Data) -> tuple[float, float]:
 
 def decaying(variant: Variant) -> list[str]:
     """Those of L, w and b that the variant lets decline."""
-    return [curve for curve, rate in _DECAYS.items() if rate in variant.free or variant.tied]
+    return [curve for curve, rate in DECAYS.items() if rate in variant.free or variant.tied]
 
 
 def log_measures(problem: Problem, posterior: Posterior) -> tuple[dict[str, Floats], dict[str, Floats]]:

@@ -15,6 +15,7 @@ from dberm_pymc.hierarchy.variables import Posterior, total_sd
 from dberm_pymc.measures import MEASURES
 from dberm_pymc.parameters import HALF_LIVES, PARAMETERS, Floats
 from dberm_pymc.results.measured import Measured
+from dberm_pymc.results.session_measures import DECAYS
 from dberm_pymc.results.verdicts import CellMeans, Standard
 
 UNCONVERGED = "the chains did not converge"
@@ -55,11 +56,24 @@ def groups(
     rows = list(_of_parameters(problem, posterior, checked, converged, standard))
     rows += [row for measured in measures for row in _of_measure(measured, converged, standard)]
 
+    _flag_persistence(rows)
+
     sizes = _sizes(problem.design)
     order = {label: place for place, label in enumerate(sizes)}
     rows.sort(key=lambda row: order.get(row["group"], len(order)))
     table = [row | {"note": "; ".join(row["note"])} | sizes.get(row["group"], {}) for row in rows]
     return pd.DataFrame(table, columns=_GROUP_COLUMNS)
+
+
+def _flag_persistence(rows: Sequence[Row]) -> None:
+    """A decay rate that the data hardly show sinks under a flat prior, and takes its curve's persistence towards 1."""
+    from_prior = {(row["group"], row["parameter"]) for row in rows if row["rests_on_prior"]}
+    rate_of = {f"persistence_{curve}": rate for curve, rate in DECAYS.items()}
+    for row in rows:
+        rate = rate_of.get(row["parameter"])
+        if (row["group"], rate) in from_prior:
+            row["rests_on_prior"] = True
+            row["note"].append(f"the interval of {rate} describes the prior, so this may be too near 1")
 
 
 def _sizes(design: Design) -> dict[str, Row]:

@@ -150,3 +150,9 @@ def test_curves_are_the_median_over_the_animals(fit):
 
 def test_the_group_table_serves_to_simulate_from(fit):
     assert len(dberm.simulate(fit.groups(), subjects=2, seed=1).sessions) == 4
+
+
+def test_the_persistence_of_a_decay_that_the_data_do_not_show_rests_on_the_prior(data):
+    groups = dberm.fit(data, "c=0,gamma=0,omega=0", seed=1, max_sweeps=600).groups()
+    flagged = groups.groupby("parameter")["rests_on_prior"].all()
+    assert (flagged["persistence_w"], flagged["persistence"]) == (True, False)

@@ -98,4 +98,5 @@ def legend(figure: Figure, labels: list[str], **fixed: str) -> None:
     """A legend above a `grid`, for as many `series` as there are labels."""
     handles = [Line2D([], [], **series(index) | fixed) for index in range(len(labels))]
     texts = [literal(label, 32) for label in labels]
-    figure.legend(handles, texts, loc="outside upper center", ncols=4, handlelength=3)
+    columns = 4 if max(map(len, texts)) < 16 else 2
+    figure.legend(handles, texts, loc="outside upper center", ncols=columns, handlelength=3)

@@ -163,5 +163,8 @@ def _png(figure: Figure, few_colours: bool) -> bytes:
     picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
     if few_colours:
         picture = picture.quantize(method=Image.Quantize.FASTOCTREE)
+        palette = np.reshape(picture.getpalette() or [], (-1, 3))
+        palette[palette.min(axis=1) > 250] = 255  # Averaging leaves the paper slightly grey.
+        picture.putpalette(palette.ravel().tolist())
     picture.save(image := BytesIO(), format="png", dpi=(_DPI, _DPI), compress_level=4)
     return image.getvalue()

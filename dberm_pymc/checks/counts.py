@@ -51,7 +51,7 @@ def simulated_counts(fit: Fitted, index: int, edges: Floats, count: int, seed: i
     return counts * share + (observed_counts(session, edges) - modelled_responses)
 
 
-def bin_edges(data: Data, bins: Bins) -> Floats:
+def _group_edges(data: Data, bins: Bins) -> Floats:
     """The edges in seconds: as given, or of so many equal bins, or by default narrowest where responding is fastest."""
     first = min(session.start for session in data.responding)
     last = max(first + 1.0, *(session.length for session in data.responding))
@@ -79,7 +79,7 @@ def _resolving_edges(data: Data, first: float, last: float) -> Floats:
 
 def group_rates(fit: Fitted, bins: Bins, quantiles: Sequence[float], seed: int) -> pd.DataFrame:
     """Each group's responses a second in each bin: observed, and the quantiles of simulations of the same animals."""
-    edges = bin_edges(fit.data, bins)
+    edges = _group_edges(fit.data, bins)
     tables = []
     for label, members in fit.members.items():
         sessions = [fit.data.responding[index] for index in members]

@@ -11,8 +11,8 @@ from matplotlib.lines import Line2D
 
 from dberm_pymc.arguments import as_list
 from dberm_pymc.errors import InputError
-from dberm_pymc.measures import DECLINE_SOURCES, MEASURES, SOURCES
-from dberm_pymc.parameters import HALF_LIVES
+from dberm_pymc.measures import DECLINE_SOURCES, SOURCES
+from dberm_pymc.parameters import HALF_LIVES, NAMES
 from dberm_pymc.plots.panels import Names, Target, canvas, chosen, say_if_cut
 from dberm_pymc.plots.style import (
     BLACK,
@@ -70,8 +70,7 @@ def forest(
         raise InputError("This fit has one group, and so no ratios to plot.")
     names = chosen(parameters, effects["parameter"], "parameters and measures")
     if parameters is None:
-        hidden = [*HALF_LIVES, *(["responders"] if all(fit.problem.design.responded) else [])]
-        names = sorted((name for name in names if name not in hidden), key=lambda name: name not in MEASURES)
+        names = [name for name in (*fit.measurer.shown, *NAMES) if name in names]
     table = effects[effects["parameter"].isin(names)]
     every = chosen(terms, table["term"], "terms")
     drawn = every

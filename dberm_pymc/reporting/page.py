@@ -77,7 +77,7 @@ def render(fit: Fit, checks: Checks, figures: dict[str, Shown], sensitivity: pd.
         "account": tables.account(fit.labelled(fit.data.summary())),
         "selection": tables.selection(fit.selection) if fit.selection else None,
         "medians": tables.medians(fit, groups),
-        "measures": tables.medians(fit, groups, tables.shown_measures(fit)),
+        "measures": tables.medians(fit, groups, fit.measurer.shown),
         "span": [f"{seconds / 60:g}" for seconds in np.round(stated_span(fit.data))],
         "sources": tables.sources(fit),
         "bounded": groups["rests_on_prior"].any(),

@@ -5,7 +5,7 @@ import pandas as pd
 from dberm_pymc.errors import listing
 from dberm_pymc.fitted import Fitted
 from dberm_pymc.parameters import HALF_LIVES, NAMES, PAPERS, PARAMETERS
-from dberm_pymc.reporting.tables import NOT_ESTIMATED, rounded, shown_measures
+from dberm_pymc.reporting.tables import NOT_ESTIMATED, rounded
 from dberm_pymc.results.fit import Fit
 from dberm_pymc.sampler.convergence import MAX_R_HAT, MIN_ESS
 from dberm_pymc.variants import FOLLOWERS
@@ -18,7 +18,7 @@ def counted(number: int, noun: str) -> str:
 
 def comparisons(fit: Fit, effects: pd.DataFrame) -> str:
     """How many comparisons were made, and what the rest of them mean."""
-    verdicts = effects["credible"][effects["parameter"].isin([*NAMES, *shown_measures(fit)])]
+    verdicts = effects["credible"][effects["parameter"].isin([*NAMES, *fit.measurer.shown])]
     made, credible, withheld = len(verdicts), int(verdicts.sum()), int(verdicts.isna().sum())
     if not made:
         return "No comparisons were made: the design has nothing to compare."

@@ -53,12 +53,6 @@ def _side_by_side(rows: Sequence[tuple[str, str, str]], heading: str) -> list[pd
     return [part.reset_index(allow_duplicates=True) for part in parts]
 
 
-def shown_measures(fit: "Fit") -> list[str]:
-    """The fit's measures, but for the share of responders if all responded."""
-    everyone = all(fit.problem.design.responded)
-    return [name for name in fit.measurer.measures if not (everyone and name == "responders")]
-
-
 def medians(fit: "Fit", groups: pd.DataFrame, names: Sequence[str] = ()) -> list[pd.DataFrame]:
     """Tables 4 and 5, or the rows in `names`, a few cells to a table. A dagger marks what describes the prior."""
     found, rows = groups.set_index(["parameter", "group"]).to_dict("index"), []
@@ -107,7 +101,7 @@ def verdict(credible: object) -> str:
 
 def ratios(fit: "Fit", effects: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """For each term, its ratios with verdicts and notes: the measures, and then the parameters."""
-    level, names = fit.standard.level, [*shown_measures(fit), *NAMES]
+    level, names = fit.standard.level, [*fit.measurer.shown, *NAMES]
     terms = effects["term"].unique()
     effects = effects[effects["parameter"].isin(names)].sort_values("parameter", key=lambda c: c.map(names.index))
     shown = {

@@ -52,7 +52,8 @@ class Judge:
         design = self.problem.design
         means = CellMeans.of(self.problem, posterior, name, self.standard)
         cells_pass = shortfall(checked.loc[f"mu_{name}"]).loc[list(design.cells)].to_numpy() <= 1
-        for contrast in contrasts(design, name, self.named):
+        as_posed = tuple(self.named) == self.problem.named
+        for contrast in self.problem.contrasts[name] if as_posed else contrasts(design, name, self.named):
             key = (f"ratio_{name}", contrast.term)
             own = checked.loc[[key]] if key in checked.index else diagnose([key], (means.mu @ contrast.cells)[None])
             converged = self.trusted and shortfall(own).max() <= 1 and cells_pass[contrast.involved].all()

@@ -91,6 +91,12 @@ class Measurer:
         """All that the study and the variant have."""
         return self._responses() | {"responders": self._responders()} | self._of_curves[0] | self._recovery()
 
+    @property
+    def shown(self) -> list[str]:
+        """The names of the measures, but for the share of responders if all responded."""
+        everyone = all(self.problem.design.responded)
+        return [name for name in self.measures if not (everyone and name == "responders")]
+
     def including(self, own: Mapping[str, OwnMeasure] | None) -> list[Measured]:
         """`measures`, and then the user's."""
         if own is not None and not isinstance(own, Mapping):

@@ -83,7 +83,7 @@ def test_chains_that_did_not_converge_give_no_verdicts(data):
 def test_a_parameter_that_the_data_cannot_tell_from_zero_says_so(data):
     fit = dberm.fit(data, "c=0,alpha=0,omega=0", seed=1)
     flagged = fit.groups().groupby("parameter")["rests_on_prior"].all()
-    assert flagged[flagged].index.tolist() == ["gamma", "half_life_L0"]
+    assert flagged[flagged].index.tolist() == ["gamma", "half_life_L0", "persistence_L"]
     assert effect(fit, "gamma").rests_on_prior
 
 

@@ -3,8 +3,9 @@
 import numpy as np
 
 from dberm_pymc.likelihood.compiling import compiled, inlined
+from dberm_pymc.likelihood.elementary import exp
 from dberm_pymc.likelihood.kernel import spread
-from dberm_pymc.likelihood.lanes import WIDTH, Lanes, exp, load, only, splat, sum_of
+from dberm_pymc.likelihood.lanes import WIDTH, Lanes, load, only, splat, sum_of
 from dberm_pymc.likelihood.mixture import Curves, curves
 from dberm_pymc.parameters import ALPHA, BETA, DELTA, GAMMA, C, Floats
 

@@ -11,16 +11,16 @@ from dberm_pymc.data import Data, Session
 from dberm_pymc.errors import InputError, listing
 from dberm_pymc.likelihood.components import strays
 from dberm_pymc.likelihood.kernel import CENSORED, DURATION, ENDED, KIND, PADDING, START
-from dberm_pymc.likelihood.lanes import WIDTH
+from dberm_pymc.likelihood.lanes import SINGLE_WIDTH, WIDTH
 from dberm_pymc.parameters import FLOOR, Floats
 from dberm_pymc.ticks import DECIMALS, clock_tick
 from dberm_pymc.variants import Variant
 
 
-def as_table(start: ArrayLike, duration: ArrayLike, censored: ArrayLike) -> Floats:
-    """The kernel's table of intervals, in the order given. The padding repeats the last."""
+def as_table(start: ArrayLike, duration: ArrayLike, censored: ArrayLike, width: int = WIDTH) -> Floats:
+    """The kernel's table of intervals, in the order given. The padding to whole vectors repeats the last."""
     count = np.size(start)
-    table = np.empty((KIND + 1, count + -count % WIDTH))
+    table = np.empty((KIND + 1, count + -count % width))
     rows = table[:, :count]
     rows[START], rows[DURATION], rows[KIND] = start, duration, np.where(censored, CENSORED, ENDED)
     table[:, count:] = rows[:, -1:]
@@ -71,6 +71,12 @@ class Intervals:
         """The kernel's table, with the censored and the shortest first: its slow cases then share a block."""
         order = np.lexsort((self.duration, ~self.censored))
         return as_table(self.start[order], self.duration[order], self.censored[order])
+
+    @property
+    def single_table(self) -> NDArray[np.float32]:
+        """The same in single precision, in which the kernel is over twice as fast."""
+        start, duration, kind = self.table[:, : len(self)]
+        return as_table(start, duration, kind == CENSORED, SINGLE_WIDTH).astype(np.float32)
 
 
 def prepare(data: Data, variant: Variant, resolution: float | None) -> tuple[list[Intervals], float]:

@@ -1,14 +1,27 @@
 """The likelihood of many intervals: one loop for their sum, and one for each interval's value and gradient.
 
-Intervals come as a contiguous table with the rows START, DURATION and KIND, padded to whole blocks of `WIDTH`
-columns. `mixture` has the equations.
+Intervals come as a contiguous table with the rows START, DURATION and KIND, padded to whole
+vectors. `mixture` has the equations.
 """
 
 import numpy as np
 
 from dberm_pymc.likelihood.compiling import compiled, inlined, inner
+from dberm_pymc.likelihood.elementary import LN2, log
 from dberm_pymc.likelihood.gradient import gradient
-from dberm_pymc.likelihood.lanes import LN2, WIDTH, Lanes, load, log, splat, split, store, store_rows, sum_of, where
+from dberm_pymc.likelihood.lanes import (
+    SINGLE_WIDTH,
+    WIDTH,
+    Lanes,
+    by_precision,
+    full_like,
+    load,
+    split,
+    store,
+    store_rows,
+    sum_of,
+    where,
+)
 from dberm_pymc.likelihood.mixture import Block, curves, factor, mixture
 from dberm_pymc.parameters import (
     ALPHA,
@@ -38,11 +51,14 @@ PADDING, ENDED, CENSORED = -1.0, 0.0, 1.0
 VALUE, WITHIN, STRAYED = range(COUNT, COUNT + 3)
 OUTPUTS = COUNT + 3
 
+# Sums over this many columns are added in double precision, so that rounding does not grow with a session.
+_STRETCH = 2048
+
 
 @inlined
 def _pick(theta: Floats, index: int, column: int) -> Lanes:
     if theta.ndim == 1:
-        return splat(theta[index])
+        return full_like(theta, theta[index])
     return load(theta, index * theta.shape[-1] + column)
 
 
@@ -71,16 +87,17 @@ def _row(table: Floats, row: int, column: int) -> Lanes:
 
 
 @inlined
-def _total(theta: Floats, table: Floats, first: int, last: int, r: float, wide: bool) -> float:
+def _total(theta: Floats, table: Floats, first: int, last: int, r: float) -> float:
+    """One logarithm serves all these columns."""
     p = spread(theta, 0)
-    exponents, powers, product = splat(0.0), splat(0.0), splat(1.0)
-    for column in range(first, last, WIDTH):
+    exponents, powers, product = full_like(table, 0.0), full_like(table, 0.0), full_like(table, 1.0)
+    for column in range(first, last, by_precision(table, WIDTH, SINGLE_WIDTH)):
         kind = _row(table, KIND, column)
         now = curves(p, _row(table, START, column))
-        parts = mixture(p, now, _row(table, DURATION, column), kind > ENDED, r, wide)
+        parts = mixture(p, now, _row(table, DURATION, column), kind > ENDED, r)
         real = kind > PADDING
         # The running product hands its powers of two to a sum, so that it can neither overflow nor underflow.
-        product, power = split(product * where(real, factor(p, now, parts, wide), 1.0))
+        product, power = split(product * where(real, factor(p, now, parts), 1.0))
         powers = powers + power
         exponents = exponents + where(real, parts.exponent, 0.0)
     return sum_of(exponents + powers * LN2 + log(product))
@@ -88,13 +105,11 @@ def _total(theta: Floats, table: Floats, first: int, last: int, r: float, wide: 
 
 @inner
 def total(theta: Floats, table: Floats, first: int, last: int, r: float) -> float:
-    """The log-likelihood of the columns from `first` to `last`, with one logarithm for them all.
-
-    The paper's model gets a copy of the loop from which the compiler has dropped the wider terms.
-    """
-    if theta[TAIL] + theta[SHAPE] + theta[STRAY] > 0:
-        return _total(theta, table, first, last, r, True)
-    return _total(theta, table, first, last, r, False)
+    """The log-likelihood of the columns from `first` to `last`, in the precision of `theta` and the table."""
+    result = 0.0
+    for start in range(first, last, _STRETCH):
+        result += _total(theta, table, start, min(start + _STRETCH, last), r)
+    return result
 
 
 @inner
@@ -105,10 +120,10 @@ def pointwise(theta: Floats, table: Floats, r: float, out: Floats, with_gradient
         p = spread(theta, column)
         kind, duration = _row(table, KIND, column), _row(table, DURATION, column)
         now = curves(p, _row(table, START, column))
-        parts = mixture(p, now, duration, kind > ENDED, r, True)
+        parts = mixture(p, now, duration, kind > ENDED, r)
         real = kind > PADDING
         inverse = 1.0 / (parts.within + parts.between + parts.stray)
-        store(out, VALUE * width + column, where(real, parts.exponent + log(factor(p, now, parts, True)), 0.0))
+        store(out, VALUE * width + column, where(real, parts.exponent + log(factor(p, now, parts)), 0.0))
         store(out, WITHIN * width + column, (parts.within + parts.stray) * inverse)
         store(out, STRAYED * width + column, parts.stray * inverse)
         if with_gradient:

@@ -14,8 +14,9 @@ import numpy as np
 
 from dberm_pymc.likelihood.compiling import inlined
 from dberm_pymc.likelihood.components import exponential, lomax, strays, weibull
-from dberm_pymc.likelihood.components.exponential import FINE_LIMIT, Term
-from dberm_pymc.likelihood.lanes import Lanes, absolute, exp, log, maximum, some, splat, where
+from dberm_pymc.likelihood.components.exponential import Term
+from dberm_pymc.likelihood.elementary import exp, log
+from dberm_pymc.likelihood.lanes import Lanes, absolute, full_like, maximum, some, where
 from dberm_pymc.parameters import ALPHA, B0, BETA, DELTA, GAMMA, L0, OMEGA, SHAPE, STRAY, TAIL, W0, C
 
 type Block = tuple[Lanes, ...]
@@ -48,7 +49,7 @@ class Mixture(NamedTuple):
 
 @inlined
 def _left(rate: Lanes, since: Lanes) -> Lanes:
-    return exp((0.0 - rate) * since) if some(rate > 0.0) else splat(1.0)
+    return exp((0.0 - rate) * since) if some(rate > 0.0) else full_like(since, 1.0)
 
 
 @inlined
@@ -66,7 +67,7 @@ def curves(p: Block, t: Lanes) -> Curves:
 @inlined
 def _as_term(exponent: Lanes, factor: Lanes) -> Term:
     """A wider component's term. `gradient` finds its derivatives."""
-    return Term(exponent, factor, splat(0.0), splat(0.0))
+    return Term(exponent, factor, full_like(factor, 0.0), full_like(factor, 0.0))
 
 
 @inlined
@@ -76,40 +77,40 @@ def rhythm_depth(now: Curves, b_term: Term) -> Lanes:
 
 
 @inlined
-def mixture(p: Block, now: Curves, duration: Lanes, censored: Lanes, r: float, wide: bool) -> Mixture:
-    """The parts of the density. Unless `wide`, which the compiler must know, tail, shape and stray are taken as 0."""
+def mixture(p: Block, now: Curves, duration: Lanes, censored: Lanes, r: float) -> Mixture:
+    """The parts of the density."""
     x = duration - p[DELTA]
     # Without an asymptote a rate can underflow, so its decay is kept in the exponent.
     floored = p[OMEGA] > 0.0
     front_w, front_b = where(floored, now.w, p[W0]), where(floored, now.b, p[B0])
     decay_w, decay_b = where(floored, 0.0, p[ALPHA]), where(floored, 0.0, p[BETA])
-    penalty = splat(0.0)
-
-    if some((x < r) | censored | (maximum(p[W0], p[B0]) * r > FINE_LIMIT)):
-        w_term = exponential.term(now.w, x, censored, r)
-        b_term = exponential.term(now.b, x, censored, r)
+    penalty = full_like(x, 0.0)
+    if some((x < r) | censored):
         # A survival has no rate in front of it.
         front_w, front_b = where(censored, 1.0, front_w), where(censored, 1.0, front_b)
         decay_w, decay_b = where(censored, 0.0, decay_w), where(censored, 0.0, decay_b)
         impossible = where(x > -r, 0.0, -np.inf) if r > 0 else where(x < 0.0, -np.inf, 0.0)
         penalty = where(censored, 0.0, impossible)
-    else:
-        w_term = exponential.fine_term(now.w, x, r)
-        b_term = exponential.fine_term(now.b, x, r)
-    if wide and some(p[TAIL] > 0.0):
-        b_term = _as_term(*lomax.term(now.b, p[TAIL], x, censored, r))
-    if wide and some(p[SHAPE] > 0.0):
-        w_term = _as_term(weibull.log_term(now.w, p[SHAPE], x, censored, r, rhythm_depth(now, b_term)), splat(1.0))
 
-    log_w = where(p[L0] > 0.0, 0.0, -1e300) - (p[GAMMA] + decay_w) * now.since + w_term.exponent
+    if some(p[TAIL] > 0.0):
+        b_term = _as_term(*lomax.term(now.b, p[TAIL], x, censored, r))
+    else:
+        b_term = exponential.term(now.b, x, censored, r)
+    if some(p[SHAPE] > 0.0):
+        log_term = weibull.log_term(now.w, p[SHAPE], x, censored, r, rhythm_depth(now, b_term))
+        w_term = _as_term(log_term, full_like(x, 1.0))
+    else:
+        w_term = exponential.term(now.w, x, censored, r)
+
+    log_w = where(p[L0] > 0.0, 0.0, -1e30) - (p[GAMMA] + decay_w) * now.since + w_term.exponent
     log_b = b_term.exponent - decay_b * now.since
     leads = log_w > log_b
     smaller = exp(0.0 - absolute(log_w - log_b))
     exponent = where(leads, log_w, log_b) + penalty
     within = p[L0] * front_w * w_term.factor * where(leads, 1.0, smaller)
     between = front_b * b_term.factor * where(leads, smaller, 1.0)
-    parts = Mixture(exponent, within, between, splat(0.0), w_term, b_term)
-    if wide and some((duration < strays.REACH + r) & (p[STRAY] > 0.0)):
+    parts = Mixture(exponent, within, between, full_like(x, 0.0), w_term, b_term)
+    if some((duration < strays.REACH + r) & (p[STRAY] > 0.0)):
         return _with_strays(p, now, parts, strays.term(duration, censored, r))
     return parts
 
@@ -125,8 +126,6 @@ def _with_strays(p: Block, now: Curves, parts: Mixture, density: Lanes) -> Mixtu
 
 
 @inlined
-def factor(p: Block, now: Curves, parts: Mixture, wide: bool) -> Lanes:
+def factor(p: Block, now: Curves, parts: Mixture) -> Lanes:
     """f / exp(exponent)."""
-    if wide:
-        return (parts.within + parts.between + parts.stray) * (1.0 - p[STRAY]) / (1.0 + now.length)
-    return (parts.within + parts.between) / (1.0 + now.length)
+    return (parts.within + parts.between + parts.stray) * (1.0 - p[STRAY]) / (1.0 + now.length)

@@ -26,7 +26,7 @@ def carried_log_prior(target: Target, state: State, trial: Trial, move: Move) ->
         if shift == 0:
             continue
         if move.unit != NONE:
-            change += shift_log_density(state.effect[q, move.unit], shift, state.sd[q, move.slot])
+            change += shift_log_density(state.effect[move.unit, q], shift, state.sd[move.slot, q])
             continue
         lowest, highest = shift_range(means, state, q, means.basis[q, move.column])
         if not lowest <= shift <= highest:
@@ -44,9 +44,9 @@ def carry_out(target: Target, state: State, trial: Trial, move: Move) -> None:
     for q in target.sessions.indices:
         shift = trial.carried[q]
         if move.unit != NONE:
-            state.effect[q, move.unit] += shift
+            state.effect[move.unit, q] += shift
         elif shift != 0:
             for j in range(means.rank[q]):
                 state.coef[q, j] += shift * means.lift[q, move.column, j]
-            for cell in range(state.mu.shape[1]):
-                state.mu[q, cell] += shift * means.basis[q, move.column, cell]
+            for cell in range(len(state.mu)):
+                state.mu[cell, q] += shift * means.basis[q, move.column, cell]

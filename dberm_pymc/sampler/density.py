@@ -4,15 +4,22 @@ import numpy as np
 
 from dberm_pymc.likelihood import kernel
 from dberm_pymc.likelihood.compiling import compiled, inlined
-from dberm_pymc.likelihood.lanes import exp, load, store
-from dberm_pymc.parameters import ORDERED, TIES, Floats, Ints
+from dberm_pymc.likelihood.elementary import exp
+from dberm_pymc.likelihood.lanes import Lanes, load, some, store, where
+from dberm_pymc.parameters import COUNT, ORDERED, TIES, Floats, Ints
 from dberm_pymc.sampler.target import LOWER, PADDED, UPPER, Means, Sessions, Spreads, State, Target, Trial
 
 
 @inlined
-def session_log_likelihood(sessions: Sessions, values: Floats, s: int, theta: Floats) -> float:
-    """The log-likelihood of session `s` at the log values `values[s]`, which it writes to `theta` in natural units."""
-    store(theta, 0, exp(load(values, s * PADDED)) * load(sessions.free, 0))
+def session_log_likelihood(sessions: Sessions, values: Floats, s: int, trial: Trial) -> float:
+    """The log-likelihood of session `s` at the log values `values[s]`.
+
+    It is found in single precision, and so to about 1e-6 of its size. That is far beneath what a draw can show.
+    """
+    store(trial.theta, 0, exp(load(values, s * PADDED)) * load(sessions.free, 0))
+    theta = trial.single
+    for p in range(COUNT):
+        theta[p] = trial.theta[p]
     if sessions.tied:
         for follower, leader in TIES:
             theta[follower] = theta[leader]
@@ -22,9 +29,9 @@ def session_log_likelihood(sessions: Sessions, values: Floats, s: int, theta: Fl
 @inlined
 def allowed(sessions: Sessions, values: Floats, s: int) -> bool:
     """Whether a session's log values keep to their bounds and their order."""
-    inside = True
-    for p in sessions.indices:
-        inside &= sessions.bounds[LOWER, s, p] <= values[s, p] <= sessions.bounds[UPPER, s, p]
+    own = load(values, s * PADDED)
+    lower, upper = load(sessions.bounds[LOWER], s * PADDED), load(sessions.bounds[UPPER], s * PADDED)
+    inside = not some((own < lower) | (own > upper))
     for smaller, larger in ORDERED:
         if sessions.free[smaller] and sessions.free[larger]:
             inside &= values[s, smaller] <= values[s, larger]
@@ -32,18 +39,35 @@ def allowed(sessions: Sessions, values: Floats, s: int) -> bool:
 
 
 @inlined
+def expected(target: Target, state: State, s: int) -> Lanes:
+    """A session's cell means plus its random effects."""
+    means = load(state.mu, target.means.cell[s] * PADDED)
+    for term in range(len(target.effects.unit)):
+        means = means + load(state.effect, target.effects.unit[term, s] * PADDED) * target.effects.weight[term, s]
+    return means
+
+
+@inlined
+def inverse_sds(target: Target, state: State, s: int) -> Lanes:
+    """One over the SD of each of a session's residuals; 1 for a parameter that is not free."""
+    stratum = min(target.means.cell[s], target.spreads.strata - 1)
+    sds = where(load(target.spreads.by_cell, 0) > 0.0, load(state.sd, stratum * PADDED), load(state.sd, 0))
+    return 1.0 / where(sds > 0.0, sds, 1.0)
+
+
+@inlined
 def residual(target: Target, state: State, s: int, p: int) -> float:
     """A session's log value less its cell mean and random effects."""
     effects = 0.0
     for term in range(len(target.effects.unit)):
-        effects += target.effects.weight[term, s] * state.effect[p, target.effects.unit[term, s]]
-    return state.values[s, p] - state.mu[p, target.means.cell[s]] - effects
+        effects += target.effects.weight[term, s] * state.effect[target.effects.unit[term, s], p]
+    return state.values[s, p] - state.mu[target.means.cell[s], p] - effects
 
 
 @inlined
 def residual_sd(target: Target, state: State, s: int, p: int) -> float:
     """The SD of a session's residual."""
-    return state.sd[p, target.spreads.stratum[p, s]]
+    return state.sd[target.spreads.stratum[p, s], p]
 
 
 @inlined
@@ -80,8 +104,8 @@ def shift_range(means: Means, state: State, p: int, change: Floats) -> tuple[flo
     lowest, highest = -np.inf, np.inf
     for cell in range(len(change)):
         if change[cell] != 0:
-            one = (means.bounds[LOWER, p] - state.mu[p, cell]) / change[cell]
-            other = (means.bounds[UPPER, p] - state.mu[p, cell]) / change[cell]
+            one = (means.bounds[LOWER, p] - state.mu[cell, p]) / change[cell]
+            other = (means.bounds[UPPER, p] - state.mu[cell, p]) / change[cell]
             lowest = max(lowest, min(one, other))
             highest = min(highest, max(one, other))
     return lowest, highest
@@ -92,7 +116,7 @@ def likelihood_change(target: Target, state: State, trial: Trial, members: Ints)
     """The change in log-likelihood if these sessions took their trial values."""
     change = 0.0
     for s in members:
-        trial.log_likelihood[s] = session_log_likelihood(target.sessions, trial.values, s, trial.theta)
+        trial.log_likelihood[s] = session_log_likelihood(target.sessions, trial.values, s, trial)
         change += trial.log_likelihood[s] - state.log_likelihood[s]
     return change
 
@@ -106,12 +130,12 @@ def commit(state: State, trial: Trial, members: Ints) -> None:
 
 
 @compiled
-def refresh(target: Target, state: State, theta: Floats) -> None:
+def refresh(target: Target, state: State, trial: Trial) -> None:
     """Recompute each session's log-likelihood after the state was set from outside; -inf where it is impossible."""
     for s in range(len(state.values)):
         state.log_likelihood[s] = -np.inf
         if allowed(target.sessions, state.values, s):
-            state.log_likelihood[s] = session_log_likelihood(target.sessions, state.values, s, theta)
+            state.log_likelihood[s] = session_log_likelihood(target.sessions, state.values, s, trial)
 
 
 @compiled
@@ -125,10 +149,10 @@ def log_posterior(target: Target, state: State) -> float:
         if target.means.rank[p] == 0:
             continue
         for unit in range(len(target.effects.term)):
-            sd = state.sd[p, target.spreads.strata + target.effects.term[unit]]
+            sd = state.sd[target.spreads.strata + target.effects.term[unit], p]
             if sd > 0:
-                total -= np.log(sd) + 0.5 * (state.effect[p, unit] / sd) ** 2
-        for sd in state.sd[p]:
+                total -= np.log(sd) + 0.5 * (state.effect[unit, p] / sd) ** 2
+        for sd in state.sd[:, p]:
             if sd > 0:
                 total += sd_log_prior(target.spreads, p, sd) - np.log(sd)
         total += coef_log_prior(target.means, state, p, 0, 0.0)

@@ -19,10 +19,10 @@ def make_target(problem: Problem) -> Target:
 
 
 def _sessions(problem: Problem) -> Sessions:
-    tables = [spans.table for spans in problem.intervals]
+    tables = [spans.single_table for spans in problem.intervals]
     free = np.zeros(PADDED)
     free[problem.variant.indices] = 1
-    bounds = np.zeros((2, len(tables), COUNT))
+    bounds = np.zeros((2, len(tables), PADDED))
     for name in problem.variant.free:
         bounds[LOWER, :, NAMES.index(name)] = problem.priors[name].bounds[0]
         bounds[UPPER, :, NAMES.index(name)] = problem.upper_bounds(name)
@@ -79,7 +79,9 @@ def _spreads(problem: Problem) -> Spreads:
         stratum[p] = problem.design.strata(name)
         bounds[:, p] = prior.sigma_bounds
         power[p], curve[p] = prior.sigma_shape
-    return Spreads(int(stratum.max()) + 1, stratum, bounds, power, curve)
+    by_cell = np.zeros(PADDED)
+    by_cell[:COUNT] = stratum.any(axis=1)
+    return Spreads(int(stratum.max()) + 1, stratum, by_cell, bounds, power, curve)
 
 
 def _effects(problem: Problem, coefficients: int) -> Effects:
@@ -106,7 +108,7 @@ def _effects(problem: Problem, coefficients: int) -> Effects:
 
 
 def sd_slots(problem: Problem, target: Target, name: str) -> list[int]:
-    """The places in a parameter's row of `State.sd` that are used: the residual SDs, then its random terms'."""
+    """The places in a parameter's column of `State.sd` that are used: the residual SDs, then its random terms'."""
     terms = list(problem.design.random_effects)
     residual = range(int(problem.design.strata(name).max()) + 1)
     return [*residual, *(target.spreads.strata + terms.index(term) for term in problem.design.effects_on(name))]
@@ -125,22 +127,23 @@ def empty_state(problem: Problem, target: Target) -> State:
         values=np.zeros((sessions, PADDED)),
         log_likelihood=np.zeros(sessions),
         coef=np.zeros((COUNT, coefficients)),
-        mu=np.zeros((COUNT, target.means.basis.shape[2])),
-        sd=np.zeros((COUNT, target.spreads.strata + len(target.effects.unit))),
-        effect=np.zeros((COUNT, len(target.effects.term))),
+        mu=np.zeros((target.means.basis.shape[2], PADDED)),
+        sd=np.zeros((target.spreads.strata + len(target.effects.unit), PADDED)),
+        effect=np.zeros((len(target.effects.term), PADDED)),
     )
     for name in set(problem.variant.free) - set(problem.bases):
-        state.mu[NAMES.index(name)] = problem.priors[name].centre
-        state.sd[NAMES.index(name), 0] = problem.priors[name].spread
+        state.mu[:, NAMES.index(name)] = problem.priors[name].centre
+        state.sd[0, NAMES.index(name)] = problem.priors[name].spread
     return state
 
 
 def empty_trial(target: Target) -> Trial:
     """Room for proposals."""
     sessions = len(target.means.cell)
-    by_session = {name: np.zeros((sessions, PADDED)) for name in ("values", "give", "shear")}
+    vectors = {name: np.zeros((sessions, PADDED)) for name in ("values", "residual", "precision", "give", "shear")}
+    numbers = {name: np.zeros(sessions) for name in ("log_likelihood", "direction", "moved", "pull")}
     by_parameter = {name: np.zeros(PADDED) for name in ("carry", "carried", "theta")}
-    return Trial(log_likelihood=np.zeros(sessions), direction=np.zeros(sessions), **by_session, **by_parameter)
+    return Trial(single=np.zeros(PADDED, dtype=np.float32), **vectors, **numbers, **by_parameter)
 
 
 class Draws(NamedTuple):
@@ -155,6 +158,14 @@ class Draws(NamedTuple):
     def of(cls, target: Target, draws: Floats) -> "Draws":
         """Split raw draws."""
         return cls(*np.split(draws, np.cumsum(draw_sizes(target)[:-1]), axis=-1))
+
+
+def session_distributions(target: Target, draws: Draws) -> tuple[Floats, Floats]:
+    """The mean and the SD of each log value's distribution, for draws of the shape (draw, parameter, unit)."""
+    means = draws.mu[:, :, target.means.cell]
+    for units, weights in zip(target.effects.unit, target.effects.weight, strict=True):
+        means += draws.effect[:, :, units] * weights
+    return means, np.take_along_axis(draws.sd, target.spreads.stratum[None], axis=2)
 
 
 def draw_sizes(target: Target) -> list[int]:
@@ -182,7 +193,7 @@ def name_draws(problem: Problem, target: Target, draws: Draws) -> dict[str, Floa
 
 def state_values(problem: Problem, target: Target, state: State) -> dict[str, Floats]:
     """A copy of a chain's state, by variable."""
-    named = name_draws(problem, target, Draws(state.values.T, state.mu, state.sd, state.effect))
+    named = name_draws(problem, target, Draws(state.values.T, state.mu.T, state.sd.T, state.effect.T))
     return {name: np.array(values) for name, values in named.items()}
 
 
@@ -193,8 +204,8 @@ def set_state(problem: Problem, target: Target, state: State, values: Posterior)
     for name, basis in problem.bases.items():
         p, (cells, rank) = NAMES.index(name), basis.shape
         state.coef[p, :rank] = values[f"mu_{name}" if cells == rank else f"coef_{name}"]
-        state.mu[p] = basis @ state.coef[p, :rank]
-        state.sd[p, sd_slots(problem, target, name)] = np.hstack([values[key] for key in problem.sigma_names(name)])
+        state.mu[:, p] = basis @ state.coef[p, :rank]
+        state.sd[sd_slots(problem, target, name), p] = np.hstack([values[key] for key in problem.sigma_names(name)])
         for term in problem.design.effects_on(name):
-            state.effect[p, _units(problem, target, term)] = values[f"{term}_{name}"]
-    refresh(target, state, np.zeros(PADDED))
+            state.effect[_units(problem, target, term), p] = values[f"{term}_{name}"]
+    refresh(target, state, empty_trial(target))

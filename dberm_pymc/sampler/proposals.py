@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dberm_pymc.likelihood.compiling import inlined, inner
-from dberm_pymc.likelihood.lanes import Lanes, exp, load, log, splat, store, sum_of, where
+from dberm_pymc.likelihood.elementary import exp, log
+from dberm_pymc.likelihood.lanes import Lanes, load, splat, store, sum_of, where
 from dberm_pymc.parameters import COUNT, Floats, Ints
 from dberm_pymc.sampler.target import PADDED
 

@@ -13,7 +13,7 @@ from dberm_pymc.sampler.moves.line import EVALUATIONS, SQUARES, USES, Slide, pul
 from dberm_pymc.sampler.moves.regress import RegressWork, regress
 from dberm_pymc.sampler.moves.swap import swap
 from dberm_pymc.sampler.proposals import Mixtures, ProposalWork
-from dberm_pymc.sampler.target import Kind, Line, Move, Shears, State, Target, Trial
+from dberm_pymc.sampler.target import Kind, Line, Move, Shears, Sites, State, Target, Trial
 
 # Slice widths are tuned towards about one miss an update.
 _MISSES_WANTED, _MOST_MISSES_COUNTED = 1, 4
@@ -28,6 +28,7 @@ class Schedule(NamedTuple):
     chance: Floats  # of each move in a pass
     passes: Ints  # one number: how often a sweep goes through the moves
     shears: Shears
+    sites: Sites
     mixtures: Mixtures
     knee: Floats  # (parameter, slot): beneath this, an SD is moved on its own scale rather than its logarithm's
     width: Floats  # of each move's slice; each chain has its own
@@ -79,7 +80,7 @@ def _slide(
     move = _move(schedule.moves, row)
     members = schedule.members[move.first : move.last]
     aimed = _aim(target, state, trial, move, members, schedule.width[row], schedule.knee[move.p, move.slot], rng)
-    slide = Slide(target, state, trial, schedule.shears, move, members, aimed, schedule.tally[row])
+    slide = Slide(target, state, trial, schedule.shears, schedule.sites, move, members, aimed, schedule.tally[row])
     step, misses = line.update(slide, rng)
     if move.kind == Kind.EFFECT:
         effect.follow(state, move, step)
@@ -95,12 +96,9 @@ def _record(state: State, free: Ints, out: Floats) -> None:
     """Write the values, the means, the SDs and the effects of each free parameter, one after another."""
     for p in free:
         place = 0
-        for s in range(len(state.values)):
-            out[p, place] = state.values[s, p]
-            place += 1
-        for part in (state.mu, state.sd, state.effect):
-            for value in part[p]:
-                out[p, place] = value
+        for part in (state.values, state.mu, state.sd, state.effect):
+            for unit in range(len(part)):
+                out[p, place] = part[unit, p]
                 place += 1
 
 

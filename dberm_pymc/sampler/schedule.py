@@ -12,7 +12,7 @@ from dberm_pymc.sampler.leaps import leap_blocks, leap_moves
 from dberm_pymc.sampler.moves.line import TALLIES
 from dberm_pymc.sampler.proposals import Mixtures, empty_mixtures
 from dberm_pymc.sampler.run import Schedule
-from dberm_pymc.sampler.target import NONE, PADDED, Kind, Move, Shears, Target
+from dberm_pymc.sampler.target import NONE, PADDED, Kind, Move, Shears, Sites, Target
 
 _REDRAWN = (Kind.OWN, Kind.EFFECT, Kind.COLUMN)
 _FIRST_KNEE = 0.2
@@ -54,6 +54,7 @@ def make_schedule(problem: Problem, target: Target) -> Schedule:
         chance=np.array([float(move.mixture == NONE) for move in moves]),
         passes=np.ones(1, dtype=np.int64),
         shears=_no_shears(problem, target),
+        sites=Sites(*np.zeros((3, sessions, COUNT))),
         mixtures=_mixtures(problem, target, len(leaps)),
         knee=np.full((COUNT, sds), _FIRST_KNEE),
         width=np.ones(len(moves)),
@@ -124,12 +125,13 @@ def _no_shears(problem: Problem, target: Target) -> Shears:
     mirror = np.zeros((sessions, COUNT))
     mirror[:, C] = [spans.start.max(initial=1e-9) for spans in problem.intervals]
     mirror[:, TAIL] = 1.0
-    bases = target.means.basis
+    bases, carries = target.means.basis, np.zeros((COUNT, PADDED))
+    carries[:, :COUNT] = [[np.array_equal(one, other) for other in bases] for one in bases]
     return Shears(
         slopes=np.zeros((sessions, COUNT, PADDED)),
         used=np.zeros((sessions, COUNT), dtype=np.int64),
-        variance=np.ones((sessions, COUNT)),
+        variance=np.ones((sessions, PADDED)),
         knee=knee,
         mirror=mirror,
-        carries=np.array([[np.array_equal(one, other) for other in bases] for one in bases], dtype=np.int64),
+        carries=carries,
     )

@@ -9,8 +9,8 @@ from dberm_pymc.hierarchy.problem import Problem
 from dberm_pymc.hierarchy.starts import Centres, within_bounds
 from dberm_pymc.parameters import NAMES, ORDER_IN_WORDS
 from dberm_pymc.sampler.density import refresh
-from dberm_pymc.sampler.layout import empty_state, sd_slots
-from dberm_pymc.sampler.target import PADDED, State, Target
+from dberm_pymc.sampler.layout import empty_state, empty_trial, sd_slots
+from dberm_pymc.sampler.target import State, Target
 
 # Log SDs of the displacement of a whole chain, and of each session within it.
 _CHAIN_DISPERSION, _SESSION_DISPERSION = 0.7, 0.3
@@ -30,10 +30,10 @@ def starting_state(problem: Problem, target: Target, centres: Centres, rng: np.r
         level = prior.possible_mean(state.values[:, p].mean())
         coefficients = np.linalg.lstsq(basis, np.full(len(basis), level))[0]
         state.coef[p, : len(coefficients)] = coefficients
-        state.mu[p] = basis @ coefficients
+        state.mu[:, p] = basis @ coefficients
         sd = np.exp(_CHAIN_DISPERSION * rng.standard_normal())
-        state.sd[p, sd_slots(problem, target, name)] = np.clip(sd, prior.sigma_bounds[0], prior.sigma_bounds[1])
-    refresh(target, state, np.zeros(PADDED))
+        state.sd[sd_slots(problem, target, name), p] = np.clip(sd, prior.sigma_bounds[0], prior.sigma_bounds[1])
+    refresh(target, state, empty_trial(target))
     if not np.isfinite(state.log_likelihood).all():
         raise InputError(f"The priors' bounds leave no values with {ORDER_IN_WORDS}. Widen them.")
     return state
@@ -54,4 +54,4 @@ def rescue(problem: Problem, states: Sequence[State], target: Target) -> None:
         units = target.effects.unit[own_terms][:, sessions].ravel()
         state.values[sessions] = source.values[sessions]
         state.log_likelihood[sessions] = source.log_likelihood[sessions]
-        state.effect[:, units] = source.effect[:, units]
+        state.effect[units] = source.effect[units]

@@ -7,6 +7,9 @@ Arrays by parameter have a row for each in the table, free or not.
 from enum import IntEnum
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from dberm_pymc.likelihood.elimination import Envelope
 from dberm_pymc.likelihood.lanes import WIDTH
 from dberm_pymc.parameters import COUNT, Floats, Ints
@@ -23,10 +26,10 @@ NONE = -1
 class Sessions(NamedTuple):
     """What the likelihood needs."""
 
-    table: Floats
+    table: NDArray[np.float32]
     offset: Ints  # the first column of each session in `table`, and then the end
     resolution: float
-    bounds: Floats  # (2, session, parameter), on the log scale
+    bounds: Floats  # (2, session, padded), on the log scale
     free: Floats  # 1 or 0 for each parameter, padded
     indices: Ints  # of the free parameters
     tied: bool
@@ -45,13 +48,14 @@ class Means(NamedTuple):
 
 
 class Spreads(NamedTuple):
-    """The SDs. A row of `State.sd` has `strata` residual ones, and then one for each random term.
+    """The SDs. A column of `State.sd` has `strata` residual ones, and then one for each random term.
 
     The prior density of each is proportional to sd^power exp(-curve sd^2).
     """
 
     strata: int
-    stratum: Ints  # (parameter, session)
+    stratum: Ints  # (parameter, session): its cell, or 0
+    by_cell: Floats  # 1 for each parameter whose strata are the cells, padded
     bounds: Floats  # (2, parameter)
     power: Floats
     curve: Floats
@@ -82,9 +86,9 @@ class State(NamedTuple):
     values: Floats  # (session, padded): the log parameters
     log_likelihood: Floats
     coef: Floats  # (parameter, coefficient)
-    mu: Floats  # (parameter, cell)
-    sd: Floats  # (parameter, slot); 0 where the parameter has no such SD
-    effect: Floats  # (parameter, effect)
+    mu: Floats  # (cell, padded)
+    sd: Floats  # (slot, padded); 0 where the parameter has no such SD
+    effect: Floats  # (effect, padded)
 
 
 class Trial(NamedTuple):
@@ -92,12 +96,17 @@ class Trial(NamedTuple):
 
     values: Floats
     log_likelihood: Floats
-    direction: Floats  # each session's change per unit of step along a line
+    direction: Floats  # the change in each session's mean per unit of step along a line
+    moved: Floats  # each session's new value of the parameter that the line moves
+    pull: Floats  # that of its present value
+    residual: Floats  # (session, padded): the present ones
+    precision: Floats  # (session, padded): of their distributions
     give: Floats  # (session, padded): from 0 to 1, how freely each residual takes up a shear
     shear: Floats  # (session, padded): the shear that the likelihood alone would ask for
     carry: Floats  # for each parameter, the share of the mean shear that the move's column or effect takes up
     carried: Floats  # for each parameter, the change in that coefficient or effect
     theta: Floats  # a session's parameters in natural units
+    single: NDArray[np.float32]  # the same, as the kernel takes them
 
 
 class Kind(IntEnum):
@@ -143,6 +152,8 @@ class Line(NamedTuple):
         The change in the column's coefficient per unit of step.
     knee
         If above 0, the move multiplies an SD, and its coordinate is log(SD + knee).
+    transported
+        Whether the sessions follow only as far as their `Sites` let them, rather than all the way.
     """
 
     left: float
@@ -151,6 +162,18 @@ class Line(NamedTuple):
     precision: float
     lead: float
     knee: float
+    transported: bool
+
+
+class Sites(NamedTuple):
+    """A normal approximation to each session's likelihood of each log value x; arrays by session and parameter.
+
+    With u = x - centre, its logarithm is  slope u - precision u^2 / 2.
+    """
+
+    centre: Floats
+    slope: Floats
+    precision: Floats
 
 
 class Shears(NamedTuple):
@@ -158,7 +181,7 @@ class Shears(NamedTuple):
 
     slopes: Floats  # (session, moved parameter, padded)
     used: Ints  # (session, moved parameter): whether any slope is not 0
-    variance: Floats  # (session, parameter): of the log value's draws
+    variance: Floats  # (session, padded): of the log value's draws
     knee: Floats  # for each parameter, where its pull turns from linear to logarithmic
     mirror: Floats  # (session, parameter): if above 0, the pull is that of the distance to this value
-    carries: Ints  # (parameter, parameter): whether the two have the same columns
+    carries: Floats  # (parameter, padded): 1 where the two have the same columns

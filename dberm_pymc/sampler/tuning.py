@@ -4,14 +4,31 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dberm_pymc.parameters import ALPHA, B0, BETA, DELTA, GAMMA, L0, OMEGA, SHAPE, STRAY, TAIL, W0, C, Floats, Ints
-from dberm_pymc.sampler.layout import Draws, draw_sizes
+from dberm_pymc.parameters import (
+    ALPHA,
+    B0,
+    BETA,
+    COUNT,
+    DELTA,
+    GAMMA,
+    L0,
+    OMEGA,
+    SHAPE,
+    STRAY,
+    TAIL,
+    W0,
+    C,
+    Floats,
+    Ints,
+)
+from dberm_pymc.sampler.layout import Draws, draw_sizes, session_distributions
 from dberm_pymc.sampler.leaps import learn_leaps
 from dberm_pymc.sampler.mixtures import fit_session
 from dberm_pymc.sampler.moves.leap import LEAPS
 from dberm_pymc.sampler.moves.line import EVALUATIONS, SQUARES, USES
 from dberm_pymc.sampler.run import Schedule, pulls
 from dberm_pymc.sampler.target import NONE, Kind, Move, Target
+from dberm_pymc.sampler.transport import fit_sites
 
 # A parameter shears those after it, so the ones that the data pin down best come last.
 _ORDER = (STRAY, C, GAMMA, ALPHA, OMEGA, BETA, TAIL, SHAPE, DELTA, L0, W0, B0)
@@ -60,6 +77,7 @@ class Tuner:
         self._pool_widths()
         schedule.knee[:] = _KNEE * np.median(pooled.sd, axis=0)
         self._learn_shears(pooled)
+        self._learn_sites(pooled)
         self._learn_mixtures(pooled, slow)
         need = self._need(slow)
         self.effort *= (need / (_AIM * need.max())) ** _RESPONSE
@@ -87,7 +105,7 @@ class Tuner:
         features = pulls(shears, values)[:, free]
         features -= features.mean(axis=0)
 
-        shears.variance[:] = values.var(axis=0).T + 1e-12
+        shears.variance[:, :COUNT] = values.var(axis=0).T + 1e-12
         shears.slopes[:] = 0
         for i, p in enumerate(free[:-1]):
             moved, later = features[:, i], slice(i + 1, None)
@@ -99,6 +117,14 @@ class Tuner:
             unexplained[:, later] -= moved[:, None] * slopes
             features[:, later] -= moved[:, None] * (np.einsum("ds,dqs->qs", moved, features[:, later]) / size)
         shears.used[:] = shears.slopes.any(axis=2)
+
+    def _learn_sites(self, draws: Draws) -> None:
+        free = self.target.sessions.indices
+        few = Draws(*(part[::3] for part in draws))
+        means, sds = session_distributions(self.target, few)
+        fitted = fit_sites(few.values[:, free], means[:, free], sds[:, free])
+        for kept, new in zip(self.schedule.sites, fitted, strict=True):
+            kept[:, free] = new.T
 
     def _learn_mixtures(self, draws: Draws, slow: Draws) -> None:
         """Refit those of the slow sessions, and of the leaps that hold one."""

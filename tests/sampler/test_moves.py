@@ -65,13 +65,13 @@ def draw_problem(empty, rng):
 
 
 def tuned_schedule(empty, rng):
-    """Mixtures of the prior, and arbitrary shears: poor ones, but no less valid."""
+    """Mixtures of the prior, and arbitrary shears and sites: poor ones, but no less valid."""
     chains = start_chains(draw_problem(empty, rng)[1], [rng])
     chain, draws = chains[0], []
     chain.advance(100, gain=0.1)
     for _ in range(400):
         set_state(empty, chain.target, chain.state, draw_problem(empty, rng)[0])
-        draws.append(np.hstack([chain.state.values.T[:COUNT], chain.state.mu, chain.state.sd, chain.state.effect]))
+        draws.append(np.vstack([chain.state.values, chain.state.mu, chain.state.sd, chain.state.effect]).T[:COUNT])
     tuner_of(chains).learn(np.array([draws]), np.array([draws]))
     chain.schedule.passes[0] = 1
     shears = chain.schedule.shears
@@ -79,6 +79,9 @@ def tuned_schedule(empty, rng):
     shears.slopes[:] += (
         rng.normal(0, 1, shears.slopes.shape) * chain.target.sessions.free * (1 - np.eye(*shears.slopes.shape[1:]))
     )
+    sites = chain.schedule.sites
+    sites.precision[:] = rng.exponential(8, sites.precision.shape)
+    sites.slope[:] = rng.normal(0, 2, sites.slope.shape)
     return chain.schedule
 
 

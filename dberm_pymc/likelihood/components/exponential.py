@@ -14,10 +14,11 @@ from typing import NamedTuple
 import numpy as np
 
 from dberm_pymc.likelihood.compiling import inlined
-from dberm_pymc.likelihood.lanes import Lanes, exp, maximum, polynomial, some, splat, where
+from dberm_pymc.likelihood.elementary import exp
+from dberm_pymc.likelihood.lanes import Lanes, full_like, maximum, polynomial, some, where
 
-# `fine_term` is exact to 1e-12 while k r is at most this.
-FINE_LIMIT = 0.4
+# `_fine_term` is exact to 1e-12 while k r is at most this.
+_FINE_LIMIT = 0.4
 
 _COSH = tuple(2 / factorial(2 * n + 2) for n in range(5))
 _COSH_SLOPE = tuple(2 * n * coefficient for n, coefficient in enumerate(_COSH))
@@ -44,24 +45,32 @@ def quantile(rate: float, share: float) -> float:
 
 
 @inlined
-def fine_term(k: Lanes, x: Lanes, r: float) -> Term:
-    """The usual case: an IRT with x >= r, and a small k r. Here y = x and F = 2 (cosh(k r) - 1) / (k r)^2."""
-    factor, by_rate = splat(1.0), splat(0.0)
+def term(k: Lanes, x: Lanes, censored: Lanes, r: float) -> Term:
+    """Any interval with x > -r. A censored one is not smoothed."""
+    if some((x < r) | (k * r > _FINE_LIMIT)):
+        return _coarse_term(k, x, censored, r)
+    return _fine_term(k, x, censored, r)
+
+
+@inlined
+def _fine_term(k: Lanes, x: Lanes, censored: Lanes, r: float) -> Term:
+    """The usual case: x >= r, and a small k r. Here y = x and F = 2 (cosh(k r) - 1) / (k r)^2."""
+    factor, by_rate = full_like(x, 1.0), full_like(x, 0.0)
     if r > 0:
-        square = (k * r) * (k * r)
+        square = where(censored, 0.0, (k * r) * (k * r))
         factor = polynomial(square, _COSH)
         by_rate = polynomial(square, _COSH_SLOPE) / factor
     return Term(0.0 - k * x, factor, by_rate - k * x, 0.0 - k)
 
 
 @inlined
-def term(k: Lanes, x: Lanes, censored: Lanes, r: float) -> Term:
-    """Any interval with x > -r, and any k. Here y = max(x - r, 0). A censored interval is not smoothed."""
+def _coarse_term(k: Lanes, x: Lanes, censored: Lanes, r: float) -> Term:
+    """Here y = max(x - r, 0)."""
     beyond = where(censored, x, x - r)
     exponent = 0.0 - k * maximum(beyond, 0.0)
     by_lag = where(beyond < 0.0, 0.0, 0.0 - k)
     if r == 0:
-        return Term(exponent, splat(1.0), exponent, by_lag)
+        return Term(exponent, full_like(x, 1.0), exponent, by_lag)
     factor, factor_by_rate, factor_by_lag = _smoothing(k, x, r)
     smoothed = x + r > where(censored, np.inf, 0.0)
     return Term(

@@ -8,7 +8,8 @@ K(x) = exp(-(1 - h) H) / b
 import numpy as np
 
 from dberm_pymc.likelihood.compiling import inlined, inner
-from dberm_pymc.likelihood.lanes import Lanes, exp, log, log1p, maximum, some, splat, where
+from dberm_pymc.likelihood.elementary import above_zero, exp, log, log1p
+from dberm_pymc.likelihood.lanes import Lanes, full_like, maximum, some, where
 
 # The Taylor series is good to 1e-7 while the log density changes by less than about this within a tick.
 _SMOOTH = 0.2
@@ -65,14 +66,14 @@ def _near_delta(b: Lanes, h: Lanes, x: Lanes, r: float) -> Lanes:
     outer = maximum(x + r, 0.0)
     middle = maximum(x, 0.0)
     difference = outer * outer * _scaled_j(b * outer, h) - 2.0 * middle * middle * _scaled_j(b * middle, h)
-    return maximum(difference * (1 / r**2), 1e-30)
+    return above_zero(difference * (1 / r**2))
 
 
 @inlined
 def _scaled_j(span: Lanes, h: Lanes) -> Lanes:
     """J(x) / (b x^2), where `span` is b x; by its series where the closed form would cancel."""
     z = span * (1.0 / (1.0 - h))
-    addend = total = splat(0.5)
+    addend = total = full_like(span, 0.5)
     for n in range(1, _SERIES_TERMS):
         addend = addend * z * (1.0 + n * h) * (-1 / (n + 2))
         total = total + addend
@@ -92,5 +93,5 @@ def _by_differences(b: Lanes, h: Lanes, x: Lanes, r: float) -> Lanes:
     step = tick / (1.0 + h * first)
     middle = exp((h - 1.0) * _hazard(step, h))
     last = exp((h - 1.0) * _hazard(2.0 * step, h))
-    difference = maximum(1.0 - 2.0 * middle + last, 1e-300)
+    difference = above_zero(1.0 - 2.0 * middle + last)
     return (h - 1.0) * _hazard(first, h) + log(difference / ((b * r) * (b * r)))

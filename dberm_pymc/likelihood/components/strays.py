@@ -3,13 +3,13 @@
 Their density falls in a straight line from its peak at 0 s to nothing at `REACH`. The line slopes the other way
 than the rising edge of real IRTs does, which keeps the two apart.
 
-    S(u) = (1 - u / REACH)^2,    K(u) = REACH (1 - u / REACH)^3 / 3
+    S(u) = (1 - u / REACH)^2
 """
 
 import numpy as np
 
 from dberm_pymc.likelihood.compiling import inlined
-from dberm_pymc.likelihood.lanes import Lanes, maximum, minimum, where
+from dberm_pymc.likelihood.lanes import Lanes, absolute, maximum, minimum, where
 
 REACH = 0.15
 
@@ -21,22 +21,27 @@ def quantile(share: float) -> float:
 
 
 @inlined
-def _left(duration: Lanes) -> Lanes:
-    return minimum(maximum(1.0 - duration * (1 / REACH), 0.0), 1.0)
+def _smoothed_ramp(u: Lanes, r: float) -> Lanes:
+    """max(u, 0), convolved with the clock's triangle."""
+    near = maximum(r - absolute(u), 0.0)
+    return maximum(u, 0.0) + near * near * near * (1 / (6 * r**2))
 
 
 @inlined
-def _k(duration: Lanes) -> Lanes:
-    left = _left(duration)
-    return (REACH / 3) * left * left * left + maximum(0.0 - duration, 0.0)
+def _smoothed_step(u: Lanes, r: float) -> Lanes:
+    """Whether u < 0, likewise."""
+    near = maximum(r - absolute(u), 0.0)
+    beyond = near * near * (1 / (2 * r**2))
+    return where(u < 0.0, 1.0 - beyond, beyond)
 
 
 @inlined
 def term(duration: Lanes, censored: Lanes, r: float) -> Lanes:
     """The recorded density; or the survival, where censored."""
-    left = _left(duration)
-    density = left * (2 / REACH)
+    left = minimum(maximum(1.0 - duration * (1 / REACH), 0.0), 1.0)
+    height = left
     if r > 0:
-        density = (_k(duration - r) - 2.0 * _k(duration) + _k(duration + r)) * (1 / r**2)
+        ramps = _smoothed_ramp(REACH - duration, r) - _smoothed_ramp(0.0 - duration, r)
+        height = maximum(ramps * (1 / REACH) - _smoothed_step(duration, r), 0.0)
     possible = (duration + r > -1e-12) & (duration - r < REACH - 1e-9)
-    return where(censored, left * left, where(possible, density, 0.0))
+    return where(censored, left * left, where(possible, height * (2 / REACH), 0.0))

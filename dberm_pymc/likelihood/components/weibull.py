@@ -13,13 +13,26 @@ from math import lgamma
 import numpy as np
 
 from dberm_pymc.likelihood.compiling import inlined, inner
-from dberm_pymc.likelihood.lanes import Lanes, absolute, exp, log, maximum, minimum, polynomial, some, splat, where
+from dberm_pymc.likelihood.elementary import above_zero, exp, log, log_range
+from dberm_pymc.likelihood.lanes import (
+    Lanes,
+    absolute,
+    by_precision,
+    full_like,
+    maximum,
+    minimum,
+    polynomial,
+    some,
+    where,
+)
 
 # The Taylor series is good to about 1e-7 while the log density changes by less than about this within a tick, and
 # a tick is at most this share of x.
 _SMOOTH, _MOST_TICKS = 0.8, 0.25
-_SERIES_LIMIT, _MOST_TERMS, _FRACTION_TERMS = 3.0, 32, 24
-_TINY = 1e-150
+_SERIES_LIMIT, _MOST_TERMS = 3.0, 32
+_FRACTION_TERMS, _SINGLE_FRACTION_TERMS = 24, 8
+# Beyond this hazard the Taylor series, which then decides nothing, could overflow.
+_MOST_HAZARD = 1e4
 
 
 def _log_gamma_coefficients() -> tuple[float, ...]:
@@ -41,7 +54,7 @@ def quantile(rate: float, shape: float, share: float) -> float:
 @inlined
 def _hazard(log_span: Lanes, k: Lanes) -> Lanes:
     """H, from log(Gamma(1 + 1 / k) w x)."""
-    return exp(minimum(k * log_span, 150.0))
+    return exp(minimum(k * log_span, log_range(k) / 2))
 
 
 @inner
@@ -52,14 +65,14 @@ def log_term(w: Lanes, shape: Lanes, x: Lanes, censored: Lanes, r: float, depth:
     """
     k = 1.0 + shape
     log_gamma = polynomial(2.0 / k - 1.0, _LOG_GAMMA)
-    log_span = log_gamma + log(w * maximum(x, _TINY))
+    log_span = log_gamma + log(w * above_zero(x))
     hazard = _hazard(log_span, k)
     log_height = log_gamma + shape * log_span - hazard
     if r == 0:
         return where(censored, 0.0 - hazard, log_height + log(k))
 
     ticks = r / maximum(x, r)
-    result = log_height + log(k * _taylor(ticks, k, minimum(hazard, 1e20)))
+    result = log_height + log(k * _taylor(ticks, k, minimum(hazard, _MOST_HAZARD)))
     matters = hazard * (1.0 - k * ticks) < depth  # The hazard a tick earlier is at least this.
     roughness = maximum(ticks * k * (1.0 + hazard) * (1 / _SMOOTH), ticks * (1 / _MOST_TICKS))
     rough = (where(censored, 0.0, roughness) > 1.0) & matters
@@ -96,11 +109,11 @@ def _taylor(ticks: Lanes, k: Lanes, hazard: Lanes) -> Lanes:
 @inlined
 def _by_differences(w: Lanes, k: Lanes, log_gamma: Lanes, x: Lanes, r: float) -> Lanes:
     """The second difference of J or, where even the first of the three lies in the tail, of K."""
-    sum_j = sum_k = first_hazard = splat(0.0)
+    sum_j = sum_k = first_hazard = full_like(x, 0.0)
     for point in range(3):
         weight = -2.0 if point == 1 else 1.0
         length = maximum(x + (point - 1) * r, 0.0)
-        hazard = _hazard(log_gamma + log(w * maximum(length, _TINY)), k)
+        hazard = _hazard(log_gamma + log(w * above_zero(length)), k)
         if point == 0:
             first_hazard = hazard
         late = hazard > _SERIES_LIMIT
@@ -112,18 +125,18 @@ def _by_differences(w: Lanes, k: Lanes, log_gamma: Lanes, x: Lanes, r: float) ->
         sum_j = sum_j + weight * j
 
     in_tail = first_hazard > _SERIES_LIMIT
-    difference = maximum(where(in_tail, sum_k, sum_j), 1e-300)
+    difference = above_zero(where(in_tail, sum_k, sum_j))
     return log(difference / (w * r**2)) - where(in_tail, first_hazard, 0.0)
 
 
 @inlined
 def _mean_failure(hazard: Lanes, k: Lanes) -> Lanes:
     """J(x) / x, by its alternating series in H."""
-    power, total = splat(-1.0), splat(0.0)
+    power, total = full_like(k, -1.0), full_like(k, 0.0)
     for n in range(1, _MOST_TERMS):
         power = power * hazard * (-1 / n)
         total = total + power / (n * k + 1.0)
-        if not some(absolute(power) > 1e-14 * total + 1e-100):
+        if not some(absolute(power) > by_precision(k, 1e-14, 1e-7) * above_zero(total)):
             break
     return total
 
@@ -132,7 +145,7 @@ def _mean_failure(hazard: Lanes, k: Lanes) -> Lanes:
 def _fraction(hazard: Lanes, k: Lanes) -> Lanes:
     """K(x) exp(H) / x, by Legendre's continued fraction."""
     a = 1.0 / k
-    rest = splat(0.0)
-    for n in range(_FRACTION_TERMS, 0, -1):
+    rest = full_like(k, 0.0)
+    for n in range(by_precision(k, _FRACTION_TERMS, _SINGLE_FRACTION_TERMS), 0, -1):
         rest = n * (n - a) / (hazard + (2 * n + 1) - a - rest)
     return a / (hazard + 1.0 - a - rest)

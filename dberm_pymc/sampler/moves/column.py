@@ -30,4 +30,4 @@ def aim(
         left, right = shift_range(target.means, state, move.p, column)
     else:
         left, right = bracket(width, rng)
-    return Line(left, right, 0.0, 0.0, 1.0, 0.0)
+    return Line(left, right, 0.0, 0.0, 1.0, 0.0, not move.redraw)

@@ -24,10 +24,10 @@ def aim(
     term = target.effects.term[move.unit]
     for s in members:
         trial.direction[s] = target.effects.weight[term, s]
-    return under_normal(state.effect[move.p, move.unit], state.sd[move.p, move.slot], move.redraw, width, rng)
+    return under_normal(state.effect[move.unit, move.p], state.sd[move.slot, move.p], move.redraw, width, True, rng)
 
 
 @inlined
 def follow(state: State, move: Move, step: float) -> None:
     """Move the effect, once its sessions have moved."""
-    state.effect[move.p, move.unit] += step
+    state.effect[move.unit, move.p] += step

@@ -15,7 +15,7 @@ import numpy as np
 
 from dberm_pymc.likelihood.compiling import inlined
 from dberm_pymc.likelihood.lanes import Lanes, load, store, sum_of
-from dberm_pymc.sampler.density import allowed, residual, residual_sd, session_log_likelihood
+from dberm_pymc.sampler.density import allowed, expected, inverse_sds, session_log_likelihood
 from dberm_pymc.sampler.proposals import Mixtures, ProposalWork, log_proposal, propose, scores, set_heights
 from dberm_pymc.sampler.target import PADDED, State, Target, Trial
 
@@ -34,9 +34,8 @@ def jump(
     target: Target, state: State, trial: Trial, mixtures: Mixtures, work: ProposalWork, s: int, rng: np.random.Generator
 ) -> tuple[int, int]:
     """Try `JUMPS` jumps for a session. Returns how many needed its likelihood, and how many were accepted."""
-    for p in target.sessions.indices:
-        work.means[p] = state.values[s, p] - residual(target, state, s, p)
-        work.inverse_sds[p] = 1 / residual_sd(target, state, s, p)
+    store(work.means, 0, expected(target, state, s))
+    store(work.inverse_sds, 0, inverse_sds(target, state, s))
     set_heights(mixtures, work, s)
     present = _log_weight(mixtures, work, s, load(state.values, s * PADDED))
 
@@ -47,7 +46,7 @@ def jump(
         if not allowed(target.sessions, trial.values, s):
             continue
         proposed = _log_weight(mixtures, work, s, point)
-        log_likelihood = session_log_likelihood(target.sessions, trial.values, s, trial.theta)
+        log_likelihood = session_log_likelihood(target.sessions, trial.values, s, trial)
         evaluations += 1
         if proposed + log_likelihood - present - state.log_likelihood[s] > np.log1p(-rng.random()):
             store(state.values, s * PADDED, point)

@@ -99,7 +99,7 @@ def _pick(leap: Leap, s: int, with_present: bool, rng: np.random.Generator) -> f
         store(trial.values, s * PADDED, where(moving, point, present))
         if not allowed(sessions, trial.values, s):
             continue
-        log_likelihood = session_log_likelihood(sessions, trial.values, s, trial.theta)
+        log_likelihood = session_log_likelihood(sessions, trial.values, s, trial)
         log_weight = log_likelihood + _log_density_ratio(leap, s, point)
         if not log_weight > -np.inf:
             continue
@@ -138,7 +138,7 @@ def _present_point(leap: Leap) -> Lanes:
             weights += weight
         point[p] /= weights
     if _has_own_sd(move):
-        point[LOG_SD] = np.log(leap.state.sd[move.p, move.slot])
+        point[LOG_SD] = np.log(leap.state.sd[move.slot, move.p])
     return load(point, 0)
 
 
@@ -151,7 +151,7 @@ def _aim(leap: Leap, change: Lanes) -> float:
     trial.carried[LOG_SD] = 0.0
     log_prior = carried_log_prior(target, state, trial, move)
     if _has_own_sd(move):
-        sd = state.sd[move.p, move.slot]
+        sd = state.sd[move.slot, move.p]
         log_prior += sd_log_prior(target.spreads, move.p, sd * stretch) - sd_log_prior(target.spreads, move.p, sd)
     return log_prior
 
@@ -195,7 +195,7 @@ def leap(
             commit(state, work.picked, members)
             carry_out(target, state, trial, move)
             if _has_own_sd(move):
-                state.sd[move.p, move.slot] *= work.stretch[move.p]
+                state.sd[move.slot, move.p] *= work.stretch[move.p]
             present = proposed
             accepted += 1
     return evaluations, accepted

@@ -21,17 +21,19 @@ _WIDEST = 8
 
 
 @inlined
-def under_normal(offset: float, sd: float, redraw: int, width: float, rng: np.random.Generator) -> Line:
+def under_normal(
+    offset: float, sd: float, redraw: int, width: float, transported: bool, rng: np.random.Generator
+) -> Line:
     """The line for a value that lies `offset` from the mean of its normal prior."""
     if redraw:
         t = sd * rng.standard_normal() - offset
-        return Line(t, t, 0.0, 0.0, 0.0, 0.0)
+        return Line(t, t, 0.0, 0.0, 0.0, 0.0, False)
     left, right = bracket(1 / np.sqrt(1 / width**2 + 1 / (_WIDEST * sd) ** 2), rng)
-    return Line(left, right, offset, 1 / sd**2, 0.0, 0.0)
+    return Line(left, right, offset, 1 / sd**2, 0.0, 0.0, transported)
 
 
 @inlined
 def aim(target: Target, state: State, trial: Trial, move: Move, s: int, width: float, rng: np.random.Generator) -> Line:
     """Set the direction, and describe the line."""
     trial.direction[s] = 1.0
-    return under_normal(residual(target, state, s, move.p), state.sd[move.p, move.slot], move.redraw, width, rng)
+    return under_normal(residual(target, state, s, move.p), state.sd[move.slot, move.p], move.redraw, width, False, rng)

@@ -89,14 +89,14 @@ def _summarise(target: Target, state: State, work: RegressWork, p: int) -> None:
 
 @inlined
 def _effect_sd(target: Target, state: State, p: int, unit: int) -> float:
-    return state.sd[p, target.spreads.strata + target.effects.term[unit]]
+    return state.sd[target.spreads.strata + target.effects.term[unit], p]
 
 
 @inner
 def _fill_effects(target: Target, state: State, work: RegressWork, p: int, stratum: int, score_row: int) -> None:
     """The effects' rows, and their part of the score's. Where there are effects, there is only one stratum."""
     shape, gram, system = target.effects.shape, target.effects.gram, work.system
-    precision = 1 / state.sd[p, stratum] ** 2
+    precision = 1 / state.sd[stratum, p] ** 2
     score = shape.base[score_row]
     system[score + score_row] = work.squares[stratum] * precision
     for i in range(len(work.projected)):
@@ -104,7 +104,7 @@ def _fill_effects(target: Target, state: State, work: RegressWork, p: int, strat
         for j in range(shape.first[i], i + 1):
             system[row + j] = sd * gram[row + j] * _effect_sd(target, state, p, j) * precision
         system[row + i] += 1.0
-        standardised = state.effect[p, i] / sd if sd > 0 else 0.0
+        standardised = state.effect[i, p] / sd if sd > 0 else 0.0
         system[score + i] = sd * work.projected[i] * precision - standardised
         system[score + score_row] += standardised**2
 
@@ -117,29 +117,29 @@ def _collapsed_log_density(target: Target, state: State, work: RegressWork, p: i
     _fill_effects(target, state, work, p, stratum, count)
     eliminate(work.system, shape, 0, count + 1)
 
-    total = -0.5 * work.system[shape.base[count] + count] - work.counts[stratum] * np.log(state.sd[p, stratum])
+    total = -0.5 * work.system[shape.base[count] + count] - work.counts[stratum] * np.log(state.sd[stratum, p])
     determinant = 1.0
     for i in range(count):
         determinant *= work.system[shape.base[i] + i]
         if determinant > 1e100:
             total -= 0.5 * np.log(determinant)
             determinant = 1.0
-    return total - 0.5 * np.log(determinant) + sd_log_prior(target.spreads, p, state.sd[p, slot])
+    return total - 0.5 * np.log(determinant) + sd_log_prior(target.spreads, p, state.sd[slot, p])
 
 
 @inlined
 def _sd_change(update: _Collapsed, t: float) -> float:
-    update.state.sd[update.p, update.slot] = update.sd * np.exp(t)
+    update.state.sd[update.slot, update.p] = update.sd * np.exp(t)
     return _collapsed_log_density(update.target, update.state, update.work, update.p, update.slot) - update.log_density
 
 
 @inlined
 def _draw_sd(target: Target, state: State, work: RegressWork, p: int, slot: int, rng: np.random.Generator) -> None:
     present = _collapsed_log_density(target, state, work, p, slot)
-    update = _Collapsed(target, state, work, p, slot, state.sd[p, slot], present)
+    update = _Collapsed(target, state, work, p, slot, state.sd[slot, p], present)
     left, right = bracket(_SD_WIDTH, rng)
     t, _ = shrink(_sd_change, update, left, right, _MOST_ATTEMPTS, rng)
-    state.sd[p, slot] = update.sd * np.exp(t)
+    state.sd[slot, p] = update.sd * np.exp(t)
 
 
 @inlined
@@ -207,7 +207,7 @@ def _draw_coefficients(target: Target, state: State, work: RegressWork, p: int, 
         for j in range(first, i + 1):
             state.coef[p, j - first] += step * work.direction[j]
         for cell in range(len(work.cell_change)):
-            state.mu[p, cell] += step * work.cell_change[cell]
+            state.mu[cell, p] += step * work.cell_change[cell]
 
 
 @inlined
@@ -219,15 +219,15 @@ def _draw_effects(target: Target, state: State, work: RegressWork, p: int, rng: 
         work.changes[i] = work.system[shape.base[score_row] + i] + noise
     back_substitute(work.system, shape, work.changes, 0, score_row)
     for i in range(count):
-        state.effect[p, i] += _effect_sd(target, state, p, i) * work.changes[i]
+        state.effect[i, p] += _effect_sd(target, state, p, i) * work.changes[i]
 
 
 @inner
 def regress(target: Target, state: State, work: RegressWork, p: int, rng: np.random.Generator) -> None:
     """Make the move."""
     _summarise(target, state, work, p)
-    for slot in range(state.sd.shape[1]):
-        if state.sd[p, slot] > 0:
+    for slot in range(len(state.sd)):
+        if state.sd[slot, p] > 0:
             _draw_sd(target, state, work, p, slot, rng)
 
     shape, score_row = target.effects.shape, len(work.projected) + target.means.rank[p]

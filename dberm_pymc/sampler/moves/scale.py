@@ -14,7 +14,6 @@ import numpy as np
 
 from dberm_pymc.likelihood.compiling import inlined
 from dberm_pymc.parameters import Ints
-from dberm_pymc.sampler.density import residual
 from dberm_pymc.sampler.slicing import bracket
 from dberm_pymc.sampler.target import Line, Move, State, Target, Trial
 
@@ -34,11 +33,11 @@ def aim(
     term = move.slot - target.spreads.strata
     for s in members:
         if term < 0:
-            trial.direction[s] = residual(target, state, s, move.p)
+            trial.direction[s] = 0.0
         else:
-            trial.direction[s] = target.effects.weight[term, s] * state.effect[move.p, target.effects.unit[term, s]]
+            trial.direction[s] = target.effects.weight[term, s] * state.effect[target.effects.unit[term, s], move.p]
     left, right = bracket(width, rng)
-    return Line(left, right, 0.0, 0.0, 0.0, knee)
+    return Line(left, right, 0.0, 0.0, 0.0, knee, True)
 
 
 @inlined
@@ -47,4 +46,4 @@ def follow(target: Target, state: State, move: Move, step: float) -> None:
     term = move.slot - target.spreads.strata
     for unit in range(len(target.effects.term)):
         if target.effects.term[unit] == term:
-            state.effect[move.p, unit] *= 1 + step
+            state.effect[unit, move.p] *= 1 + step

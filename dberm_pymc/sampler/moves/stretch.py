@@ -25,7 +25,8 @@ def aim(
     highest = -np.inf
     for s in members:
         highest = max(highest, state.values[s, move.p])
+    lead = state.coef[move.p, move.column] - highest
     for s in members:
-        trial.direction[s] = state.values[s, move.p] - highest
+        trial.direction[s] = lead
     left, right = bracket(width, rng)
-    return Line(left, right, 0.0, 0.0, state.coef[move.p, move.column] - highest, knee)
+    return Line(left, right, 0.0, 0.0, lead, knee, False)

@@ -50,7 +50,7 @@ def swap(target: Target, state: State, trial: Trial, move: Move, members: Ints, 
     for p in _SWAPPED:
         followed = _effect_shift(state, trial, move, members, p)
         if move.unit != NONE:
-            change += shift_log_density(state.effect[p, move.unit], followed, state.sd[p, move.slot])
+            change += shift_log_density(state.effect[move.unit, p], followed, state.sd[move.slot, p])
         for s in members:
             shift = trial.values[s, p] - state.values[s, p] - followed
             change += shift_log_density(residual(target, state, s, p), shift, residual_sd(target, state, s, p))
@@ -59,5 +59,5 @@ def swap(target: Target, state: State, trial: Trial, move: Move, members: Ints, 
     if change > np.log1p(-rng.random()) and likelihood_change(target, state, trial, members) > np.log1p(-rng.random()):
         if move.unit != NONE:
             for p in _SWAPPED:
-                state.effect[p, move.unit] += _effect_shift(state, trial, move, members, p)
+                state.effect[move.unit, p] += _effect_shift(state, trial, move, members, p)
         commit(state, trial, members)

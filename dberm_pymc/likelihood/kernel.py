@@ -5,6 +5,7 @@ vectors. `mixture` has the equations.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dberm_pymc.likelihood.compiling import compiled, inlined, inner
 from dberm_pymc.likelihood.elementary import LN2, log
@@ -42,6 +43,7 @@ from dberm_pymc.parameters import (
 
 # numba compiles a function afresh for each literal True or False, but not for one of NumPy's.
 type Flag = bool | np.bool_
+type Reals = NDArray[np.float64] | NDArray[np.float32]
 
 START, DURATION, KIND = range(3)
 PADDING, ENDED, CENSORED = -1.0, 0.0, 1.0
@@ -56,14 +58,14 @@ _STRETCH = 2048
 
 
 @inlined
-def _pick(theta: Floats, index: int, column: int) -> Lanes:
+def _pick(theta: Reals, index: int, column: int) -> Lanes:
     if theta.ndim == 1:
         return full_like(theta, theta[index])
     return load(theta, index * theta.shape[-1] + column)
 
 
 @inlined
-def spread(theta: Floats, column: int) -> Block:
+def spread(theta: Reals, column: int) -> Block:
     """The parameters of a block, from one vector for all intervals or from a table with a column for each."""
     return (
         _pick(theta, DELTA, column),
@@ -82,12 +84,12 @@ def spread(theta: Floats, column: int) -> Block:
 
 
 @inlined
-def _row(table: Floats, row: int, column: int) -> Lanes:
+def _row(table: Reals, row: int, column: int) -> Lanes:
     return load(table, row * table.shape[1] + column)
 
 
 @inlined
-def _total(theta: Floats, table: Floats, first: int, last: int, r: float) -> float:
+def _total(theta: Reals, table: Reals, first: int, last: int, r: float) -> float:
     """One logarithm serves all these columns."""
     p = spread(theta, 0)
     exponents, powers, product = full_like(table, 0.0), full_like(table, 0.0), full_like(table, 1.0)
@@ -104,7 +106,7 @@ def _total(theta: Floats, table: Floats, first: int, last: int, r: float) -> flo
 
 
 @inner
-def total(theta: Floats, table: Floats, first: int, last: int, r: float) -> float:
+def total(theta: Reals, table: Reals, first: int, last: int, r: float) -> float:
     """The log-likelihood of the columns from `first` to `last`, in the precision of `theta` and the table."""
     result = 0.0
     for start in range(first, last, _STRETCH):

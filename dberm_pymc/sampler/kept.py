@@ -22,8 +22,18 @@ class Kept:
     def make_room(self, sweeps: int) -> None:
         """Thin the draws, keeping the last, until those of so many more sweeps will fit."""
         while self.draws.shape[1] + sweeps // self.thin > self.most:
-            self.draws = self.draws[:, ::-2][:, ::-1]
-            self.thin *= 2
+            self._halve()
+
+    def add(self, later: "Kept") -> None:
+        """Go on with later draws, at the wider of the two spacings."""
+        self.make_room(later.sweeps)
+        while self.thin < later.thin:
+            self._halve()
+        self.draws = np.concatenate([self.draws, later.draws[:, :: self.thin // later.thin]], axis=1)
+
+    def _halve(self) -> None:
+        self.draws = self.draws[:, ::-2][:, ::-1]
+        self.thin *= 2
 
     def thinned(self) -> "Kept":
         """The same run with no more draws than usual."""

@@ -160,12 +160,12 @@ class Draws(NamedTuple):
         return cls(*np.split(draws, np.cumsum(draw_sizes(target)[:-1]), axis=-1))
 
 
-def session_distributions(target: Target, draws: Draws) -> tuple[Floats, Floats]:
+def session_distributions(target: Target, draws: Draws, sessions: Ints | slice = slice(None)) -> tuple[Floats, Floats]:
     """The mean and the SD of each log value's distribution, for draws of the shape (draw, parameter, unit)."""
-    means = draws.mu[:, :, target.means.cell]
-    for units, weights in zip(target.effects.unit, target.effects.weight, strict=True):
+    means = draws.mu[:, :, target.means.cell[sessions]]
+    for units, weights in zip(target.effects.unit[:, sessions], target.effects.weight[:, sessions], strict=True):
         means += draws.effect[:, :, units] * weights
-    return means, np.take_along_axis(draws.sd, target.spreads.stratum[None], axis=2)
+    return means, np.take_along_axis(draws.sd, target.spreads.stratum[None, :, sessions], axis=2)
 
 
 def draw_sizes(target: Target) -> list[int]:

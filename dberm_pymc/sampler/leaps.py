@@ -1,21 +1,29 @@
 """Which leaps a sweep holds, and what they learn from past draws."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from dberm_pymc.hierarchy.problem import Problem
-from dberm_pymc.parameters import B0, NAMES, C, Ints
-from dberm_pymc.sampler.layout import Draws
-from dberm_pymc.sampler.mixtures import fit_mixture, fit_session
+from dberm_pymc.parameters import B0, COUNT, NAMES, C, Ints
+from dberm_pymc.sampler.layout import Draws, session_distributions
+from dberm_pymc.sampler.mixtures import Sample, fit_mixture
 from dberm_pymc.sampler.moves.leap import LOG_SD
-from dberm_pymc.sampler.proposals import Mixtures
+from dberm_pymc.sampler.proposals import FALLBACK, Mixtures
 from dberm_pymc.sampler.target import NONE, Kind, Move, Target
 
 # The parameters that leap together, each set led by the one that it is for. A cell needs a delay for a cliff, and can
 # have the slowest declines only if alpha, which is at most beta, sinks as well. Subjects take only the first set.
-_BLOCKS = (("beta", "b0", "omega"), ("c", "beta", "b0", "omega"), ("alpha", "w0", "beta", "b0", "omega"))
+_BLOCKS = (
+    ("beta", "b0", "omega"),
+    ("c", "beta", "b0", "omega"),
+    ("alpha", "w0", "beta", "b0", "omega"),
+    ("delta",),
+    ("gamma", "L0"),
+)
+# The fallback of the means is this many times as wide as their draws, and has at least this log SD in the first.
+_FALLBACK_WIDENING, _FALLBACK_REACH = 1.5, 3.0
 # The variance of a leap's log estimate is about its sessions times their parameters, over twice the candidates.
 _FEWEST_CANDIDATES, _CANDIDATES_A_VALUE, _MOST_CANDIDATES = 2, 0.2, 40
 
@@ -46,6 +54,7 @@ def leap_moves(problem: Problem, target: Target, first_member: int) -> Iterator[
         for members, slot, unit, column in leapers:
             candidates = _FEWEST_CANDIDATES + int(_CANDIDATES_A_VALUE * len(members) * len(block))
             move = Move(Kind.LEAP, block[0], slot, unit, column, first_member, first_member + len(members), 0, mixture)
+            move = move._replace(sd_leaps=int(unit == NONE and slot != NONE))
             yield (
                 move._replace(sessions_mixture=number * sessions, candidates=min(candidates, _MOST_CANDIDATES)),
                 members,
@@ -72,19 +81,20 @@ def _subjects(target: Target) -> Iterator[Leaper]:
         yield Leaper(np.flatnonzero(units == unit), target.spreads.strata, unit)
 
 
-def learn_leaps(target: Target, mixtures: Mixtures, leaps: Iterable[tuple[Move, Ints]], draws: Draws) -> None:
-    """Fit the mixtures of these leaps, and of their sessions."""
-    expected = {}
-    for move, members in leaps:
-        places = mixtures.places[move.sessions_mixture, : mixtures.size[move.sessions_mixture]]
-        for s in members:
-            if move.sessions_mixture + s not in expected:
-                expected[move.sessions_mixture + s] = fit_session(target, mixtures, move.sessions_mixture + s, s, draws)
+def learn_leap(target: Target, mixtures: Mixtures, move: Move, members: Ints, draws: Draws) -> None:
+    """Fit the mixture of a leap's means, once those of its sessions are fitted."""
+    weights = mixtures.precision[move.sessions_mixture + members, :COUNT]
+    means, _ = session_distributions(target, draws, members)
+    points = np.einsum("dps,sp->dp", means, weights / weights.sum(axis=0))
+    places = mixtures.places[move.sessions_mixture, : mixtures.size[move.sessions_mixture]]
+    if move.sd_leaps:
+        points[:, LOG_SD] = np.log(draws.sd[:, move.p, move.slot])
+        places = np.append(places, LOG_SD)
+    mixtures.size[move.mixture], mixtures.places[move.mixture, : len(places)] = len(places), places
+    fit_mixture(mixtures, move.mixture, Sample.of(points, np.zeros_like(points), np.ones_like(points)))
 
-        weights = mixtures.precision[move.sessions_mixture + members][:, places]
-        means = [expected[move.sessions_mixture + s] for s in members]
-        points = np.einsum("sdp,sp->dp", means, weights / weights.sum(axis=0))
-        if move.unit == NONE and move.slot != NONE:
-            points = np.column_stack([points, np.log(draws.sd[:, move.p, move.slot])])
-            places = np.append(places, LOG_SD)
-        fit_mixture(mixtures, move.mixture, places, points, np.zeros_like(points), np.ones_like(points))
+    spread = _FALLBACK_WIDENING * points[:, places].std(axis=0) + 1e-6
+    spread[0] = max(spread[0], _FALLBACK_REACH)
+    fallback = move.mixture, slice(len(places)), FALLBACK
+    mixtures.centre[fallback] = points[:, places].mean(axis=0)
+    mixtures.scale[fallback], mixtures.inverse_scale[fallback] = spread, 1 / spread

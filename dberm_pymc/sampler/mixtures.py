@@ -1,62 +1,260 @@
-"""Fit the mixtures that `jump` and `leap` draw from, by a few rounds of expectation-maximisation."""
+"""Fit the mixtures that `jump` and `leap` draw from, by a few rounds of expectation-maximisation.
+
+The first components start at points far apart. Further ones start from the stretches of a chain that the mixture
+explains worst for how little they move, since that is how a stay in a rare mode looks.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from dberm_pymc.parameters import Floats, Ints
-from dberm_pymc.sampler.layout import Draws
-from dberm_pymc.sampler.proposals import COMPONENTS, DEGREES, Mixtures
-from dberm_pymc.sampler.target import Target
+from dberm_pymc.likelihood.compiling import compiled, inlined, inner
+from dberm_pymc.likelihood.elementary import exp, log
+from dberm_pymc.likelihood.lanes import Lanes, load, maximum, splat, store, sum_of, where
+from dberm_pymc.parameters import COUNT, Floats, Ints
+from dberm_pymc.sampler.layout import Draws, session_distributions
+from dberm_pymc.sampler.proposals import (
+    COMPONENTS,
+    FALLBACK,
+    Mixtures,
+    ProposalWork,
+    densities,
+    proposal_work,
+    row,
+    set_errors,
+    set_heights,
+)
+from dberm_pymc.sampler.target import PADDED, Target
 
-_ROUNDS = 5
-
-
-def fit_session(target: Target, mixtures: Mixtures, index: int, s: int, draws: Draws) -> Floats:
-    """Fit a mixture to a session's draws of its parameters. Returns the draws of their means."""
-    free = mixtures.places[index, : mixtures.size[index]].copy()
-    effects = draws.effect[:, :, target.effects.unit[:, s]] @ target.effects.weight[:, s]
-    mean = draws.mu[:, free, target.means.cell[s]] + effects[:, free]
-    sd = draws.sd[:, free, target.spreads.stratum[free, s]]
-    fit_mixture(mixtures, index, free, draws.values[:, free, s], mean, sd)
-    return mean
-
-
-def fit_mixture(mixtures: Mixtures, index: int, free: Ints, x: Floats, mean: Floats, sd: Floats) -> None:
-    """Fit one to draws, of shape (draw, free parameter), of some values and their group means and SDs."""
-    both, log_sd, size = np.stack([x, (x - mean) / sd]), np.log(sd), len(free)
-    shares = _seed(x)
-    for _ in range(_ROUNDS):
-        counts = shares.sum(axis=1) + 1e-9
-        shares = shares / counts[:, None]
-        centres = shares @ both
-        variances = (shares @ both**2 - centres**2).clip(1e-12)
-        standardised = np.log(variances[1]) + 2 * shares @ log_sd < np.log(variances[0])
-        centre = np.where(standardised, centres[1], centres[0])
-        errors = np.where(standardised[:, None], both[1], both[0]) - centre[:, None]
-        covariance = (errors * shares[:, :, None]).transpose(0, 2, 1) @ errors
-        # A component with few draws is widened towards the spread of them all.
-        overall = np.where(standardised, *both.var(axis=1)[::-1]) + 1e-10
-        covariance += np.eye(size) * (overall / (1 + counts[:, None]))[:, None]
-        colour = np.linalg.cholesky(covariance).transpose(0, 2, 1)
-        whiten, volume = np.linalg.inv(colour), np.log(np.diagonal(colour, axis1=1, axis2=2)).sum(axis=1)
-        white = errors @ whiten
-        distance = np.log1p(np.einsum("kdp,kdp->kd", white, white) / DEGREES)
-        fit = (np.log(counts) - volume)[:, None] - standardised @ log_sd.T - (DEGREES + size) / 2 * distance
-        shares = np.exp(fit - fit.max(axis=0))
-        shares /= shares.sum(axis=0)
-    # Rare modes are proposed more often than they are visited, or a chain would linger in them.
-    weight = np.sqrt(counts) / np.sqrt(counts).sum()
-    mixtures.size[index], mixtures.places[index, :size] = size, free
-    mixtures.precision[index, free] = 1 / (x.var(axis=0) + 1e-12)
-    mixtures.weight[index], mixtures.log_height[index] = weight, np.log(weight) - volume
-    mixtures.standardised[index][:, free], mixtures.centre[index][:, free] = standardised, centre
-    mixtures.colour[index][:, free[:, None], free], mixtures.whiten[index][:, free[:, None], free] = colour, whiten
+_FIRST_COMPONENTS, _ROUNDS = 6, 5
+# So many stays start a component in each round, but in the last two.
+_STAYS_A_ROUND, _STAY_DRAWS = 2, 14
+# A far point is the farthest of this many, so that it is no lone outlier.
+_FAR_AMONG = 30
 
 
-def _seed(x: Floats) -> Floats:
-    """Assign draws to the centre, and to one draw after another that lies far from those chosen."""
-    scores = (x - np.median(x, axis=0)) / (x.std(axis=0) + 1e-12)
-    distances = [(scores**2).sum(axis=1)]
-    while len(distances) < COMPONENTS:
-        far = scores[np.argsort(np.min(distances, axis=0))[int(0.97 * len(x))]]
-        distances.append(((scores - far) ** 2).sum(axis=1))
-    return (np.argmin(distances, axis=0) == np.arange(COMPONENTS)[:, None]).astype(float)
+class Sample(NamedTuple):
+    """Draws, chain after chain, of some points and of their distribution; each of the shape (draw, padded)."""
+
+    points: Floats
+    means: Floats
+    inverse_sds: Floats
+    log_sds: Floats
+    precision: Floats  # of the points, for each parameter
+
+    @classmethod
+    def of(cls, points: Floats, means: Floats, sds: Floats) -> "Sample":
+        """From arrays with a column for each parameter."""
+        padded = np.zeros((4, len(points), PADDED))
+        sds = np.where(sds > 0, sds, 1.0)
+        padded[..., :COUNT] = points, means, 1 / sds, np.log(sds)
+        return cls._make([*padded, 1 / (padded[0].var(axis=0) + 1e-12)])
+
+
+class _Fitting(NamedTuple):
+    """One fit in progress."""
+
+    mixtures: Mixtures
+    mixture: int
+    places: Ints
+    sample: Sample
+    work: ProposalWork
+    shares: Floats  # (draw, component)
+    distances: Floats  # of each draw from the nearest far point
+    surprise: Floats  # of each stretch of draws
+    covariance: Floats  # (coordinate, coordinate, component)
+
+
+def session_sample(target: Target, draws: Draws, s: int) -> Sample:
+    """A session's draws."""
+    means, sds = session_distributions(target, draws, slice(s, s + 1))
+    return Sample.of(draws.values[..., s], means[..., 0], sds[..., 0])
+
+
+def fit_mixture(mixtures: Mixtures, index: int, sample: Sample) -> None:
+    """Fit one mixture. Its fallback is the sample's distribution itself."""
+    draws = len(sample.points)
+    mixtures.precision[index] = sample.precision
+    scratch = np.zeros((draws, COMPONENTS)), np.full(draws, np.inf), np.zeros(max(draws // _STAY_DRAWS, 1))
+    _fit(
+        _Fitting(
+            mixtures,
+            index,
+            mixtures.places[index, : mixtures.size[index]],
+            sample,
+            proposal_work(),
+            *scratch,
+            np.zeros((COUNT, COUNT, COMPONENTS)),
+        )
+    )
+    mixtures.weight[index, FALLBACK] = 0.0
+    mixtures.centre[index, :, FALLBACK] = mixtures.slopes[index, :, :, FALLBACK] = 0.0
+    mixtures.standardised[index, :, FALLBACK] = 1.0
+    mixtures.scale[index, :, FALLBACK] = mixtures.inverse_scale[index, :, FALLBACK] = 1.0
+
+
+@compiled
+def _fit(fitting: _Fitting) -> None:
+    _start_far_apart(fitting)
+    component = _FIRST_COMPONENTS
+    for left in range(_ROUNDS - 1, -1, -1):
+        counts = _counts(fitting)
+        _set_centres(fitting, counts)
+        _set_shapes(fitting, counts)
+        if left == 0:
+            _set_gates(fitting, counts)
+            return
+        _share_out(fitting, counts)
+        if left > 1:
+            for _ in range(_STAYS_A_ROUND):
+                _start_from_stay(fitting, component)
+                component += 1
+
+
+@inlined
+def _assign(fitting: _Fitting, draw: int, component: int) -> None:
+    store(fitting.shares, draw * COMPONENTS, splat(0.0))
+    fitting.shares[draw, component] = 1.0
+
+
+@inlined
+def _start_far_apart(fitting: _Fitting) -> None:
+    points, distances, precision = fitting.sample.points, fitting.distances, fitting.work.means
+    for p in fitting.places:
+        precision[p] = fitting.mixtures.precision[fitting.mixture, p]
+    far = len(points) - 1
+    for component in range(_FIRST_COMPONENTS):
+        for draw in range(len(points)):
+            gap = row(points, draw) - row(points, far)
+            distance = sum_of(gap * gap * load(precision, 0))
+            if distance < distances[draw]:
+                distances[draw] = distance
+                _assign(fitting, draw, component)
+        for draw in range(component, len(points), len(points) // _FAR_AMONG + 1):
+            if distances[draw] > distances[far]:
+                far = draw
+
+
+@inlined
+def _start_from_stay(fitting: _Fitting, component: int) -> None:
+    worst = 0
+    for stretch in range(len(fitting.surprise)):
+        if fitting.surprise[stretch] > fitting.surprise[worst]:
+            worst = stretch
+    fitting.surprise[worst] = -np.inf
+    for draw in range(worst * _STAY_DRAWS, min((worst + 1) * _STAY_DRAWS, len(fitting.shares))):
+        _assign(fitting, draw, component)
+
+
+@inlined
+def _counts(fitting: _Fitting) -> Lanes:
+    counts = splat(1e-9)
+    for draw in range(len(fitting.shares)):
+        counts = counts + row(fitting.shares, draw)
+    return counts
+
+
+@inlined
+def _moments(fitting: _Fitting, counts: Lanes, values: Floats, p: int, standardised: bool) -> tuple[Lanes, Lanes]:
+    """Each component's mean and variance of a column. One with few draws is widened."""
+    sample = fitting.sample
+    first, second = splat(0.0), splat(0.0)
+    for draw in range(len(values)):
+        value = values[draw, p]
+        if standardised:
+            value = (value - sample.means[draw, p]) * sample.inverse_sds[draw, p]
+        first = first + row(fitting.shares, draw) * value
+        second = second + row(fitting.shares, draw) * value**2
+    overall = max(sum_of(second) / len(values) - (sum_of(first) / len(values)) ** 2, 0.0) + 1e-10
+    mean, size = first / counts, 1.0 + counts
+    return mean, maximum(second / counts - mean * mean, 0.0) + overall / (size * size * size)
+
+
+@inlined
+def _set_centres(fitting: _Fitting, counts: Lanes) -> None:
+    """Describe each coordinate in the way that makes it narrower, and begin the covariance with a margin."""
+    mixtures, sample, index = fitting.mixtures, fitting.sample, fitting.mixture
+    fitting.covariance[:] = 0.0
+    for i, p in enumerate(fitting.places):
+        plain, plain_variance = _moments(fitting, counts, sample.points, p, False)
+        score, score_variance = _moments(fitting, counts, sample.points, p, True)
+        log_sd, _ = _moments(fitting, counts, sample.log_sds, p, False)
+        standardised = log(score_variance / plain_variance) + 2.0 * log_sd < -1e-6
+        store(mixtures.standardised[index], i * COMPONENTS, where(standardised, 1.0, 0.0))
+        store(mixtures.centre[index], i * COMPONENTS, where(standardised, score, plain))
+        variance = where(standardised, score_variance, plain_variance)
+        store(fitting.covariance[i], i * COMPONENTS, variance * (mixtures.size[index] + 1.0))
+
+
+@inlined
+def _look_at(fitting: _Fitting, draw: int) -> None:
+    store(fitting.work.means, 0, row(fitting.sample.means, draw))
+    store(fitting.work.inverse_sds, 0, row(fitting.sample.inverse_sds, draw))
+    set_errors(fitting.mixtures, fitting.work, fitting.mixture, fitting.sample.points[draw])
+
+
+@inlined
+def _set_shapes(fitting: _Fitting, counts: Lanes) -> None:
+    """Find the covariances, and from them by Gauss-Jordan elimination each coordinate's regression on the earlier."""
+    mixtures, index, covariance, errors = fitting.mixtures, fitting.mixture, fitting.covariance, fitting.work.errors
+    size = mixtures.size[index]
+    for draw in range(len(fitting.shares)):
+        _look_at(fitting, draw)
+        for i in range(size):
+            weighted = row(errors, i) * row(fitting.shares, draw)
+            for j in range(i + 1):
+                store(covariance[i], j * COMPONENTS, row(covariance[i], j) + weighted * row(errors, j))
+    for i in range(size):
+        for j in range(i):
+            store(covariance[j], i * COMPONENTS, row(covariance[i], j))
+
+    for i in range(size):
+        pivot = row(covariance[i], i)
+        scale = exp(0.5 * log(pivot / (1.0 + counts)))
+        store(mixtures.scale[index], i * COMPONENTS, scale)
+        store(mixtures.inverse_scale[index], i * COMPONENTS, 1.0 / scale)
+        for j in range(i):
+            store(mixtures.slopes[index, i], j * COMPONENTS, row(covariance[i], j))
+        for later in range(i + 1, size):
+            slope = row(covariance[later], i) / pivot
+            for j in range(size):
+                store(covariance[later], j * COMPONENTS, row(covariance[later], j) - slope * row(covariance[i], j))
+            store(covariance[later], i * COMPONENTS, slope)
+
+
+@inlined
+def _share_out(fitting: _Fitting, counts: Lanes) -> None:
+    """Find each component's share of each draw, and each stretch's log density on its own over that in the mixture."""
+    points, work = fitting.sample.points, fitting.work
+    first, second, log_density = splat(0.0), splat(0.0), 0.0
+    for draw in range(len(points)):
+        _look_at(fitting, draw)
+        set_heights(fitting.mixtures, work, fitting.mixture, where(counts > 0.5, counts, 0.0))
+        each = densities(fitting.mixtures, work, fitting.mixture)
+        total = sum_of(each)
+        store(fitting.shares, draw * COMPONENTS, each * (1 / total))
+
+        point = row(points, draw)
+        first, second, log_density = first + point, second + point * point, log_density + np.log(total)
+        if (draw + 1) % _STAY_DRAWS == 0:
+            store(work.log_sds, 0, 0.5 * log(maximum(second - first * first * (1 / _STAY_DRAWS), 1e-10)))
+            log_volume = 0.0
+            for p in fitting.places:
+                log_volume += work.log_sds[p]
+            fitting.surprise[draw // _STAY_DRAWS] = -log_volume - log_density / _STAY_DRAWS
+            first, second, log_density = splat(0.0), splat(0.0), 0.0
+
+
+@inner
+def _set_gates(fitting: _Fitting, counts: Lanes) -> None:
+    """Rare modes are proposed more often than they are visited, or a chain would linger in them."""
+    mixtures, index = fitting.mixtures, fitting.mixture
+    log_weight = 0.5 * log(counts)
+    for i, p in enumerate(fitting.places):
+        for part, values in enumerate((fitting.sample.means, fitting.sample.log_sds)):
+            centre, variance = _moments(fitting, counts, values, p, False)
+            variance = variance + 0.01
+            store(mixtures.gate_centre[index], (2 * i + part) * COMPONENTS, centre)
+            store(mixtures.gate_precision[index], (2 * i + part) * COMPONENTS, 1.0 / variance)
+            log_weight = log_weight - 0.5 * log(variance)
+    store(mixtures.weight, index * COMPONENTS, where(counts > 0.5, exp(log_weight), 0.0))

@@ -1,6 +1,8 @@
 """Draws from mixtures of multivariate t distributions, and their densities: the proposals of `jump` and `leap`.
 
-A component describes a coordinate either as it is, or as a standardised residual about `ProposalWork.means`.
+A component describes a coordinate either as it is, or as a standardised residual under a session's distribution.
+That distribution also sets the components' weights: those lead that were learned under a similar one.
+The components lie in the lanes of a vector.
 """
 
 from typing import NamedTuple
@@ -8,27 +10,32 @@ from typing import NamedTuple
 import numpy as np
 
 from dberm_pymc.likelihood.compiling import inlined, inner
-from dberm_pymc.likelihood.elementary import exp, log
-from dberm_pymc.likelihood.lanes import Lanes, load, splat, store, sum_of, where
+from dberm_pymc.likelihood.elementary import log
+from dberm_pymc.likelihood.lanes import WIDTH, Lanes, load, minimum, splat, store, sum_of, where
 from dberm_pymc.parameters import COUNT, Floats, Ints
 from dberm_pymc.sampler.target import PADDED
 
-COMPONENTS = 6
-DEGREES = 8.0
+COMPONENTS = WIDTH
+# The last component is a broad one with a fixed weight. It bounds the importance weights where nothing was learned.
+FALLBACK, FALLBACK_WEIGHT = COMPONENTS - 1, 0.06
+_ONLY_FALLBACK = FALLBACK_WEIGHT * np.eye(COMPONENTS)[FALLBACK]
+_MOST_DEGREES = 8
 
 
 class Mixtures(NamedTuple):
-    """Arrays by mixture and component. Vectors and matrix rows are padded, and 0 for parameters that are left out."""
+    """Arrays by mixture, then by coordinate where they have one, and last by component."""
 
     size: Ints  # the number of coordinates
-    places: Ints  # of its coordinates in a vector
-    precision: Floats  # of each coordinate over all the draws, the same for all components
-    weight: Floats  # 0 until a mixture is fitted
-    log_height: Floats  # log weight less the log determinant of `colour`
+    places: Ints  # of each in a padded vector of parameters
+    precision: Floats  # of each parameter over all the draws
+    weight: Floats  # before the gate; 0 until a mixture is fitted
+    gate_centre: Floats  # of each coordinate's mean and then of its log SD, over a component's draws
+    gate_precision: Floats
     standardised: Floats  # 1 where the coordinate is the standardised residual
     centre: Floats
-    colour: Floats  # row i: what unit noise in coordinate i adds
-    whiten: Floats  # its inverse
+    slopes: Floats  # of each coordinate on the earlier ones
+    scale: Floats  # of what those leave
+    inverse_scale: Floats
 
 
 class ProposalWork(NamedTuple):
@@ -36,91 +43,149 @@ class ProposalWork(NamedTuple):
 
     means: Floats  # of the distribution that standardises
     inverse_sds: Floats
-    log_heights: Floats  # of the components, with the Jacobians of standardising; -inf in the padding
-    distances: Floats  # from each component
-    operand: Floats  # a vector about to be multiplied by a component's matrix
+    log_sds: Floats
+    weights: Floats  # of the components, under that distribution
+    heights: Floats  # their weighted densities at their centres
+    errors: Floats  # (coordinate, component): a point's distance from the centre
 
 
 def empty_mixtures(count: int) -> Mixtures:
     """Mixtures that propose nothing."""
-    size = (count, COMPONENTS)
+    by_coordinate = ("standardised", "centre", "scale", "inverse_scale")
     return Mixtures(
         size=np.zeros(count, dtype=np.int64),
         places=np.zeros((count, COUNT), dtype=np.int64),
-        precision=np.ones((count, COUNT)),
-        weight=np.zeros(size),
-        log_height=np.zeros(size),
-        standardised=np.zeros((*size, PADDED)),
-        centre=np.zeros((*size, PADDED)),
-        colour=np.zeros((*size, COUNT, PADDED)),
-        whiten=np.zeros((*size, COUNT, PADDED)),
+        precision=np.ones((count, PADDED)),
+        weight=np.zeros((count, COMPONENTS)),
+        gate_centre=np.zeros((count, 2 * COUNT, COMPONENTS)),
+        gate_precision=np.zeros((count, 2 * COUNT, COMPONENTS)),
+        slopes=np.zeros((count, COUNT, COUNT, COMPONENTS)),
+        **{name: np.zeros((count, COUNT, COMPONENTS)) for name in by_coordinate},
     )
 
 
 def proposal_work() -> ProposalWork:
     """Scratch space for a chain."""
-    return ProposalWork(np.zeros(PADDED), np.ones(PADDED), np.full(PADDED, -np.inf), np.zeros(PADDED), np.zeros(PADDED))
+    by_parameter = np.zeros(PADDED), np.ones(PADDED), np.zeros(PADDED)
+    return ProposalWork(*by_parameter, np.zeros(COMPONENTS), np.zeros(COMPONENTS), np.zeros((COUNT, COMPONENTS)))
 
 
 @inlined
-def _times(matrices: Floats, index: int, vector: Floats, free: Ints) -> Lanes:
-    total = splat(0.0)
-    for p in free:
-        total = total + load(matrices, (index * COUNT + p) * PADDED) * vector[p]
-    return total
+def row(array: Floats, index: int) -> Lanes:
+    """The vector at this index of an array's last axis but one."""
+    return load(array, index * COMPONENTS)
 
 
 @inlined
-def scores(work: ProposalWork, point: Lanes) -> Lanes:
-    """A point's standardised residuals."""
-    return (point - load(work.means, 0)) * load(work.inverse_sds, 0)
+def _degrees(size: int) -> int:
+    """The degrees of freedom that give the density a whole power."""
+    return _MOST_DEGREES - size % 2
 
 
 @inlined
-def set_heights(mixtures: Mixtures, work: ProposalWork, mixture: int) -> None:
-    """Get ready for one mixture, once the means and SDs are in place."""
-    for component in range(COMPONENTS):
-        work.log_heights[component] = mixtures.log_height[mixture, component]
-    for p in mixtures.places[mixture, : mixtures.size[mixture]]:
-        log_jacobian = np.log(work.inverse_sds[p])
-        for component in range(COMPONENTS):
-            work.log_heights[component] += mixtures.standardised[mixture, component, p] * log_jacobian
+def _falloff(distance: Lanes, size: int) -> Lanes:
+    """A t density over its height, at a squared distance from its centre."""
+    base = 1.0 + minimum(distance, 1e15) * (1 / _degrees(size))
+    power = base
+    for _ in range((_degrees(size) + size) // 2 - 1):
+        power = power * base
+    return 1.0 / power
+
+
+@inlined
+def standardise(work: ProposalWork, means: Lanes, inverse_sds: Lanes) -> None:
+    """Set the distribution under which the mixtures are used."""
+    store(work.means, 0, means)
+    store(work.inverse_sds, 0, inverse_sds)
+    store(work.log_sds, 0, 0.0 - log(inverse_sds))
+
+
+@inlined
+def set_heights(mixtures: Mixtures, work: ProposalWork, mixture: int, weights: Lanes) -> None:
+    """Get ready for one mixture's density, with these weights."""
+    heights = weights
+    for i in range(mixtures.size[mixture]):
+        standardised = row(mixtures.standardised[mixture], i) > 0.0
+        jacobian = where(standardised, work.inverse_sds[mixtures.places[mixture, i]], 1.0)
+        heights = heights * jacobian * row(mixtures.inverse_scale[mixture], i)
+    store(work.weights, 0, weights)
+    store(work.heights, 0, heights)
 
 
 @inner
-def log_proposal(mixtures: Mixtures, work: ProposalWork, mixture: int, point: Lanes) -> float:
-    """The log density of proposing a point, up to a constant."""
-    free = mixtures.places[mixture, : mixtures.size[mixture]]
-    standardised = scores(work, point)
-    for component in range(COMPONENTS):
-        index = mixture * COMPONENTS + component
-        described = where(load(mixtures.standardised, index * PADDED) > 0.0, standardised, point)
-        store(work.operand, 0, described - load(mixtures.centre, index * PADDED))
-        white = _times(mixtures.whiten, index, work.operand, free)
-        work.distances[component] = sum_of(white * white)
-
-    power = (DEGREES + mixtures.size[mixture]) / 2
-    log_densities = load(work.log_heights, 0) - power * log(1.0 + load(work.distances, 0) * (1 / DEGREES))
-    return np.log(sum_of(exp(log_densities)))
+def open_gate(mixtures: Mixtures, work: ProposalWork, mixture: int) -> None:
+    """Get ready for one mixture, with the weights that suit the distribution."""
+    centre, precision = mixtures.gate_centre[mixture], mixtures.gate_precision[mixture]
+    distance = splat(0.0)
+    for i in range(mixtures.size[mixture]):
+        p = mixtures.places[mixture, i]
+        of_mean = work.means[p] - row(centre, 2 * i)
+        of_sd = work.log_sds[p] - row(centre, 2 * i + 1)
+        distance = distance + (of_mean * of_mean * row(precision, 2 * i) + of_sd * of_sd * row(precision, 2 * i + 1))
+    weights = row(mixtures.weight, mixture) * _falloff(distance, 2 * mixtures.size[mixture])
+    weights = weights * ((1 - FALLBACK_WEIGHT) / sum_of(weights)) + load(_ONLY_FALLBACK, 0)
+    set_heights(mixtures, work, mixture, weights)
 
 
 @inlined
-def propose(mixtures: Mixtures, work: ProposalWork, mixture: int, rng: np.random.Generator) -> Lanes:
-    """Draw a point."""
-    component, left = 0, rng.random() - mixtures.weight[mixture, 0]
-    while left > 0 and component < COMPONENTS - 1:
-        component += 1
-        left -= mixtures.weight[mixture, component]
-    index = mixture * COMPONENTS + component
+def set_errors(mixtures: Mixtures, work: ProposalWork, mixture: int, point: Floats) -> float:
+    """Write a point's distance from each centre. Returns the sum of its squared standardised residuals."""
+    squares = 0.0
+    for i in range(mixtures.size[mixture]):
+        p = mixtures.places[mixture, i]
+        score = (point[p] - work.means[p]) * work.inverse_sds[p]
+        described = where(row(mixtures.standardised[mixture], i) > 0.0, score, point[p])
+        store(work.errors, i * COMPONENTS, described - row(mixtures.centre[mixture], i))
+        squares += score * score
+    return squares
 
-    # Minus twice the log of a product of uniforms is chi-squared, with two degrees of freedom for each.
+
+@inlined
+def densities(mixtures: Mixtures, work: ProposalWork, mixture: int) -> Lanes:
+    """Each component's weighted density at the point whose errors were set, up to a constant."""
+    distance = splat(0.0)
+    for i in range(mixtures.size[mixture]):
+        unexplained = row(work.errors, i)
+        for j in range(i):
+            unexplained = unexplained - row(mixtures.slopes[mixture, i], j) * row(work.errors, j)
+        white = unexplained * row(mixtures.inverse_scale[mixture], i)
+        distance = distance + white * white
+    return load(work.heights, 0) * _falloff(distance, mixtures.size[mixture])
+
+
+@inner
+def log_densities(mixtures: Mixtures, work: ProposalWork, mixture: int, point: Floats) -> tuple[float, float]:
+    """Those of a point under the distribution, but for its height, and under the mixture; both up to a constant."""
+    squares = set_errors(mixtures, work, mixture, point)
+    return -0.5 * squares, np.log(sum_of(densities(mixtures, work, mixture)))
+
+
+@inlined
+def _t_stretch(degrees: int, rng: np.random.Generator) -> float:
+    """What turns normal noise into t. Minus twice the log of a uniform is chi-squared with two degrees of freedom."""
     product = 1.0
-    for _ in range(int(DEGREES) // 2):
+    for _ in range(degrees // 2):
         product *= 1 - rng.random()
-    stretch = np.sqrt(DEGREES / (1e-300 - 2 * np.log(product)))
-    free = mixtures.places[mixture, : mixtures.size[mixture]]
-    for p in free:
-        work.operand[p] = stretch * rng.standard_normal()
-    drawn = load(mixtures.centre, index * PADDED) + _times(mixtures.colour, index, work.operand, free)
-    restored = load(work.means, 0) + drawn / load(work.inverse_sds, 0)
-    return where(load(mixtures.standardised, index * PADDED) > 0.0, restored, drawn)
+    chi_squared = 1e-300 - 2 * np.log(product)
+    if degrees % 2:
+        chi_squared += rng.standard_normal() ** 2
+    return np.sqrt(degrees / chi_squared)
+
+
+@inner
+def propose(mixtures: Mixtures, work: ProposalWork, mixture: int, point: Floats, rng: np.random.Generator) -> None:
+    """Draw the mixture's coordinates of `point` afresh."""
+    k, left = 0, rng.random() - work.weights[0]
+    while left > 0 and k < FALLBACK:
+        k += 1
+        left -= work.weights[k]
+
+    stretch = _t_stretch(_degrees(mixtures.size[mixture]), rng)
+    errors = work.errors[0]
+    for i in range(mixtures.size[mixture]):
+        error = stretch * mixtures.scale[mixture, i, k] * rng.standard_normal()
+        for j in range(i):
+            error += mixtures.slopes[mixture, i, j, k] * errors[j]
+        errors[i] = error
+        p, drawn = mixtures.places[mixture, i], mixtures.centre[mixture, i, k] + error
+        point[p] = work.means[p] + drawn / work.inverse_sds[p] if mixtures.standardised[mixture, i, k] else drawn

@@ -46,8 +46,8 @@ class Work(NamedTuple):
 
 @inlined
 def _move(moves: Ints, row: int) -> Move:
-    kind, p, slot, unit, column, first, last, redraw, mixture, sessions_mixture, candidates = moves[row]
-    return Move(kind, p, slot, unit, column, first, last, redraw, mixture, sessions_mixture, candidates)
+    kind, p, slot, unit, column, first, last, redraw, mixture, sessions_mixture, candidates, sd_leaps = moves[row]
+    return Move(kind, p, slot, unit, column, first, last, redraw, mixture, sessions_mixture, candidates, sd_leaps)
 
 
 @inlined

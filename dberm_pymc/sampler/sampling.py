@@ -25,17 +25,17 @@ from dberm_pymc.sampler.tuning import slowness
 CHAINS = 4
 MAX_SWEEPS = 100_000
 
-_FIRST_ROUND, _FEWEST_DRAWS = 192, 16
+_SHORTEST_ROUND, _ROUND_SHARE, _FEWEST_DRAWS, _JUDGED_IN_TUNING = 160, 0.4, 16, 500
 # To settle a verdict, a fit may keep this many draws a chain, as long as they hold no more individual values than this.
 _MOST_KEPT, _MOST_VALUES = 8000, 3_200_000
 # The first draws of tuning are far from the posterior, so this share of the run is forgotten as it grows.
-_BURN = 0.15
+_BURN, _MOST_BURNT = 0.2, 400
 # A round adds between these shares of the run so far. Short rounds overshoot less, and teach the tuner more often.
 _GROWTH = (0.25, 0.5)
 # Tuning ends once it has lasted this share of the sweeps that seem needed, or of those allowed.
 _TUNING_SHARE, _MOST_TUNING = 0.25, 0.4
 # A frozen run that is still this many times too short, and has had its planned length, goes back to tuning.
-_FAR_OFF = 3.0
+_FAR_OFF, _FIRST_LOOK = 2.5, 0.4
 # To settle a verdict, a converged run may go on to this many times its length.
 _FOR_VERDICTS = 2.5
 # But by no more than this many intervals times sweeps, about a minute of one core. Among a large study's many
@@ -93,14 +93,20 @@ class _Run:
 
     def tune(self, history: Kept) -> float:
         """Tune in rounds, and return the sweeps that a frozen run seems to need."""
-        needed, sweeps = np.inf, float(_FIRST_ROUND)
+        began, needed = self.sweeps, np.inf
         while self.sweeps < min(_TUNING_SHARE * needed, _MOST_TUNING * self.max_sweeps):
-            recent = self.extend(history, sweeps, _TUNING_GAIN)
-            history.draws = history.draws[:, -int((1 - _BURN) * self.sweeps / history.thin) :]
-            self.tuner.learn(recent, history.draws)
-            needed = history.sweeps * self.assess(history, screen_only=True)[0]
-            sweeps = max(history.sweeps * _GROWTH[1], _FIRST_ROUND)
+            recent = Kept(history.draws[:, :0], most=_JUDGED_IN_TUNING)
+            self.extend(recent, _SHORTEST_ROUND + _ROUND_SHARE * (self.sweeps - began) + 0.1 * began, _TUNING_GAIN)
+            needed = recent.sweeps * self.assess(recent, screen_only=True)[0]
+            self.learn(recent, history)
         return min(needed, self.sweeps / _TUNING_SHARE)
+
+    def learn(self, recent: Kept, history: Kept) -> None:
+        """Add draws to the history, and adapt the moves to it."""
+        history.add(recent)
+        burnt = min(_BURN * self.sweeps, _MOST_BURNT)
+        history.draws = history.draws[:, -int((self.sweeps - burnt) / history.thin) :]
+        self.tuner.learn(recent.draws, history.draws)
 
     def assess(self, record: Kept, screen_only: bool = False) -> tuple[float, pd.DataFrame | None]:
         """The worst shortfall; and the full diagnostics, if all have passed or the limit is reached."""
@@ -112,7 +118,7 @@ class _Run:
 
     def freeze(self, frozen: Kept, planned: float, level: float) -> Sampled | None:
         """Sample under fixed tuning. Returns None if more tuning is called for."""
-        sweeps, converged_at = 0.7 * planned, np.inf
+        sweeps, converged_at = _FIRST_LOOK * planned, np.inf
         while True:
             self.extend(frozen, sweeps)
             judged = frozen.thinned()
@@ -127,9 +133,14 @@ class _Run:
                 if self.sweeps >= self.max_sweeps or left <= 0 or not self._undecided(judged, level):
                     return Sampled(self.posterior(judged), diagnostics, self.sweeps, judged.thin)
                 growth = min(_GROWTH[1] + 0.1, (left + 1) / frozen.sweeps)
-            elif short > _FAR_OFF and frozen.sweeps >= planned and self.sweeps < _MOST_TUNING * self.max_sweeps:
+            elif self._better_afresh(frozen.sweeps * (short - 1), planned):
                 return None
             sweeps = frozen.sweeps * growth
+
+    def _better_afresh(self, remaining: float, planned: float) -> bool:
+        """Whether to tune again and start a new frozen run, rather than give this one the sweeps that it lacks."""
+        has_room = self.sweeps < _MOST_TUNING * self.max_sweeps
+        return has_room and remaining > max(_FAR_OFF * planned, self.sweeps)
 
     def _undecided(self, record: Kept, level: float) -> bool:
         target = self.chains[0].target
@@ -147,14 +158,13 @@ def sample(
     """Run from dispersed starts until the chains converge and the verdicts at `level` are clear, or to `max_sweeps`."""
     with progress_bar("Sampling until the chains agree", "sweeps", visible=progress) as bar:
         run = _Run(problem, start_chains(problem, np.random.default_rng(seed).spawn(CHAINS)), max_sweeps, bar)
-        history, shortest = run.warm_up(), 0.0
+        history = run.warm_up()
         while True:
-            planned = max(run.tune(history), shortest)
+            planned = run.tune(history)
             frozen = Kept(history.draws[:, :0], most=_most_kept(problem))
             if sampled := run.freeze(frozen, planned, level):
                 return sampled
-            history, shortest = frozen.thinned(), 2.0 * frozen.sweeps
-            run.tuner.learn(history.draws, history.draws)
+            run.learn(frozen.thinned(), history)
 
 
 def _most_kept(problem: Problem) -> int:

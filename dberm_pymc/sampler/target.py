@@ -137,6 +137,7 @@ class Move(NamedTuple):
     mixture: int  # the one that it proposes from
     sessions_mixture: int = NONE  # for a leap, the first of those from which it draws the sessions' candidates
     candidates: int = 0  # for a leap, how many each session gets
+    sd_leaps: int = 0  # 1 if the SD in its slot leaps with the means
 
 
 class Line(NamedTuple):

@@ -22,24 +22,25 @@ from dberm_pymc.parameters import (
     Ints,
 )
 from dberm_pymc.sampler.layout import Draws, draw_sizes, session_distributions
-from dberm_pymc.sampler.leaps import learn_leaps
-from dberm_pymc.sampler.mixtures import fit_session
+from dberm_pymc.sampler.leaps import learn_leap
+from dberm_pymc.sampler.mixtures import fit_mixture, session_sample
 from dberm_pymc.sampler.moves.leap import LEAPS
 from dberm_pymc.sampler.moves.line import EVALUATIONS, SQUARES, USES
 from dberm_pymc.sampler.run import Schedule, pulls
 from dberm_pymc.sampler.target import NONE, Kind, Move, Target
 from dberm_pymc.sampler.transport import fit_sites
+from dberm_pymc.threads import parallel_map
 
 # A parameter shears those after it, so the ones that the data pin down best come last.
 _ORDER = (STRAY, C, GAMMA, ALPHA, OMEGA, BETA, TAIL, SHAPE, DELTA, L0, W0, B0)
 _LEAST_CORRELATION = 0.2
-_MOST_DRAWS = 1500
+_MOST_DRAWS = 2400
 # Beneath this share of its median, an SD is moved on its own scale rather than its logarithm's.
 _KNEE = 0.7
 # Mixtures are refitted for the sessions that are at least this share as slow as the slowest.
 _REFIT = 0.3
 # A move's effort is multiplied by its relative slowness to this power, and stays between the floor and 1.
-_RESPONSE, _LEAST_EFFORT = 0.7, 0.025
+_RESPONSE, _LEAST_EFFORT = 0.7, 0.15
 # The slowness, as a share of the worst, at which effort stays. Aiming at the worst starves what that is coupled to.
 _AIM = 0.4
 _LEAST_WORTH, _GOOD_GAIN = 0.1, 0.1
@@ -69,7 +70,8 @@ class Tuner:
     def learn(self, recent: Floats, history: Floats) -> None:
         """`recent` holds the draws since the last lesson, and `history` more of them; both (chain, draw, ...)."""
         target, schedule = self.target, self.schedule
-        spaced = history[:, :: -(-len(history) * history.shape[1] // _MOST_DRAWS)]
+        count = min(history.shape[1], _MOST_DRAWS // len(history))
+        spaced = history[:, np.linspace(0, history.shape[1] - 1, count).astype(int)]
         pooled = Draws.of(target, spaced.reshape(-1, *spaced.shape[2:]))
         slow = self._slowness(recent)
         tally = np.sum([own.tally for own in self.schedules], axis=0)
@@ -131,10 +133,17 @@ class Tuner:
         mixtures, by_session = self.schedule.mixtures, slow.values.max(axis=0)
         unfitted = ~mixtures.weight[: len(by_session)].any(axis=1)
         due = unfitted | (by_session > _REFIT * by_session.max())
-        for s in np.flatnonzero(due).tolist():
-            fit_session(self.target, mixtures, s, s, draws)
         leaps = [self._move(row) for row in np.flatnonzero(np.asarray(self.moves.kind) == Kind.LEAP)]
-        learn_leaps(self.target, mixtures, [(move, members) for move, members in leaps if due[members].any()], draws)
+        firsts = {0} | {move.sessions_mixture for move, _ in leaps}
+
+        def learn_session(s: int) -> None:
+            sample = session_sample(self.target, draws, s)
+            for first in firsts:
+                fit_mixture(mixtures, first + s, sample)
+
+        parallel_map(learn_session, np.flatnonzero(due).tolist())
+        due_leaps = [(move, members) for move, members in leaps if due[members].any()]
+        parallel_map(lambda leap: learn_leap(self.target, mixtures, *leap, draws), due_leaps)
 
     def _move(self, row: int | np.integer) -> tuple[Move, Ints]:
         move = Move(*self.schedule.moves[row])

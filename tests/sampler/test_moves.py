@@ -97,7 +97,7 @@ def advance(target, state, schedule, rng, fault):
     if fault == "jacobian":  # A power of sigma less is exactly the Jacobian of log sigma left out.
         target = target._replace(spreads=target.spreads._replace(power=target.spreads.power - 1))
     if fault == "proposal":  # Its density is no longer that of its draws.
-        schedule = schedule._replace(mixtures=schedule.mixtures._replace(whiten=0.6 * schedule.mixtures.whiten))
+        schedule = schedule._replace(mixtures=schedule.mixtures._replace(scale=1.6 * schedule.mixtures.scale))
     # A column's move meets the group densities through its shears alone.
     widening = 4.0 if fault == "group density" else 1.0
     state.sd[:] *= widening

@@ -14,19 +14,12 @@ Why
 import numpy as np
 
 from dberm_pymc.likelihood.compiling import inlined
-from dberm_pymc.likelihood.lanes import Lanes, load, store, sum_of
+from dberm_pymc.likelihood.lanes import load, store
 from dberm_pymc.sampler.density import allowed, expected, inverse_sds, session_log_likelihood
-from dberm_pymc.sampler.proposals import Mixtures, ProposalWork, log_proposal, propose, scores, set_heights
+from dberm_pymc.sampler.proposals import Mixtures, ProposalWork, log_densities, open_gate, propose, standardise
 from dberm_pymc.sampler.target import PADDED, State, Target, Trial
 
 JUMPS = 8
-
-
-@inlined
-def _log_weight(mixtures: Mixtures, work: ProposalWork, s: int, point: Lanes) -> float:
-    """log (group density / proposal density)."""
-    standardised = scores(work, point)
-    return -0.5 * sum_of(standardised * standardised) - log_proposal(mixtures, work, s, point)
 
 
 @inlined
@@ -34,22 +27,22 @@ def jump(
     target: Target, state: State, trial: Trial, mixtures: Mixtures, work: ProposalWork, s: int, rng: np.random.Generator
 ) -> tuple[int, int]:
     """Try `JUMPS` jumps for a session. Returns how many needed its likelihood, and how many were accepted."""
-    store(work.means, 0, expected(target, state, s))
-    store(work.inverse_sds, 0, inverse_sds(target, state, s))
-    set_heights(mixtures, work, s)
-    present = _log_weight(mixtures, work, s, load(state.values, s * PADDED))
+    standardise(work, expected(target, state, s), inverse_sds(target, state, s))
+    open_gate(mixtures, work, s)
+    log_prior, log_proposal = log_densities(mixtures, work, s, state.values[s])
+    present = state.log_likelihood[s] + log_prior - log_proposal
 
     evaluations = accepted = 0
     for _ in range(JUMPS):
-        point = propose(mixtures, work, s, rng)
-        store(trial.values, s * PADDED, point)
+        propose(mixtures, work, s, trial.values[s], rng)
         if not allowed(target.sessions, trial.values, s):
             continue
-        proposed = _log_weight(mixtures, work, s, point)
+        log_prior, log_proposal = log_densities(mixtures, work, s, trial.values[s])
         log_likelihood = session_log_likelihood(target.sessions, trial.values, s, trial)
+        proposed = log_likelihood + log_prior - log_proposal
         evaluations += 1
-        if proposed + log_likelihood - present - state.log_likelihood[s] > np.log1p(-rng.random()):
-            store(state.values, s * PADDED, point)
+        if proposed - present > np.log1p(-rng.random()):
+            store(state.values, s * PADDED, load(trial.values, s * PADDED))
             state.log_likelihood[s] = log_likelihood
             present = proposed
             accepted += 1

@@ -19,12 +19,12 @@ from typing import NamedTuple
 import numpy as np
 
 from dberm_pymc.likelihood.compiling import inlined, inner
-from dberm_pymc.likelihood.lanes import Lanes, load, splat, store, sum_of, where
+from dberm_pymc.likelihood.lanes import load, splat, store
 from dberm_pymc.parameters import STRAY, Floats, Ints
 from dberm_pymc.sampler.carrying import carried_log_prior, carry_out
-from dberm_pymc.sampler.density import allowed, commit, residual, residual_sd, sd_log_prior, session_log_likelihood
-from dberm_pymc.sampler.proposals import Mixtures, ProposalWork, log_proposal, propose, scores, set_heights
-from dberm_pymc.sampler.target import NONE, PADDED, Move, State, Target, Trial
+from dberm_pymc.sampler.density import allowed, commit, expected, inverse_sds, sd_log_prior, session_log_likelihood
+from dberm_pymc.sampler.proposals import Mixtures, ProposalWork, log_densities, open_gate, propose, standardise
+from dberm_pymc.sampler.target import PADDED, Move, State, Target, Trial
 
 LEAPS = 4
 # The place of the log SD among the means. The share of strays has no mean to put there.
@@ -35,9 +35,9 @@ class LeapWork(NamedTuple):
     """Scratch space. `Trial.carried` holds the proposed change in the means."""
 
     picked: Trial  # each session's pick among its candidates so far
-    moving: Floats  # 1 for each parameter that leaps
-    stretch: Floats  # for each parameter, what its SD is multiplied by
-    point: Floats
+    shrinkage: Floats  # for each parameter, what its SD is divided by
+    old: Floats  # the point that leaps
+    new: Floats
 
 
 class Leap(NamedTuple):
@@ -51,34 +51,23 @@ class Leap(NamedTuple):
     work: LeapWork
     move: Move
     members: Ints
-    block: Ints  # the parameters that leap
-
-
-@inlined
-def _has_own_sd(move: Move) -> bool:
-    return move.unit == NONE and move.slot != NONE
 
 
 @inlined
 def _standardise(leap: Leap, s: int) -> float:
-    """Set a session's distribution under the proposed means. Returns its log height."""
-    target, state, proposal = leap.target, leap.state, leap.proposal
-    store(proposal.means, 0, splat(0.0))
-    height = 1.0
-    for p in leap.block:
-        proposal.means[p] = state.values[s, p] - residual(target, state, s, p) + leap.trial.carried[p]
-        proposal.inverse_sds[p] = 1 / (residual_sd(target, state, s, p) * leap.work.stretch[p])
-        height *= proposal.inverse_sds[p]
-    set_heights(leap.mixtures, proposal, leap.move.sessions_mixture + s)
-    return np.log(height)
+    """Set a session's distribution under the proposed means. Returns the log of its height, up to a constant."""
+    means = expected(leap.target, leap.state, s) + load(leap.trial.carried, 0)
+    standardise(leap.proposal, means, inverse_sds(leap.target, leap.state, s) * load(leap.work.shrinkage, 0))
+    open_gate(leap.mixtures, leap.proposal, leap.move.sessions_mixture + s)
+    return -leap.proposal.log_sds[leap.move.p]
 
 
 @inlined
-def _log_density_ratio(leap: Leap, s: int, point: Lanes) -> float:
-    """log (the session's distribution / that of its candidates), but for the former's height."""
-    standardised = scores(leap.proposal, point)
-    of_candidates = log_proposal(leap.mixtures, leap.proposal, leap.move.sessions_mixture + s, point)
-    return -0.5 * sum_of(standardised * standardised) - of_candidates
+def _log_density_ratio(leap: Leap, s: int) -> float:
+    """log (the session's distribution / that of its candidates) at its trial values, but for the former's height."""
+    mixture = leap.move.sessions_mixture + s
+    log_prior, log_proposal = log_densities(leap.mixtures, leap.proposal, mixture, leap.trial.values[s])
+    return log_prior - log_proposal
 
 
 @inlined
@@ -86,21 +75,22 @@ def _pick(leap: Leap, s: int, with_present: bool, rng: np.random.Generator) -> f
     """Pick one of a session's candidates. Returns the log of the sum of their weights."""
     sessions, trial, picked = leap.target.sessions, leap.trial, leap.work.picked
     log_height = _standardise(leap, s)
-    present, moving = load(leap.state.values, s * PADDED), load(leap.work.moving, 0) > 0.0
+    present = load(leap.state.values, s * PADDED)
+    store(trial.values, s * PADDED, present)
     largest, total, fresh = -np.inf, 0.0, leap.move.candidates
     if with_present:
         store(picked.values, s * PADDED, present)
         picked.log_likelihood[s] = leap.state.log_likelihood[s]
-        largest = picked.log_likelihood[s] + _log_density_ratio(leap, s, where(moving, present, 0.0))
+        largest = picked.log_likelihood[s] + _log_density_ratio(leap, s)
         total, fresh = 1.0, fresh - 1
 
     for _ in range(fresh):
-        point = propose(leap.mixtures, leap.proposal, leap.move.sessions_mixture + s, rng)
-        store(trial.values, s * PADDED, where(moving, point, present))
+        propose(leap.mixtures, leap.proposal, leap.move.sessions_mixture + s, trial.values[s], rng)
         if not allowed(sessions, trial.values, s):
             continue
+        log_weight = _log_density_ratio(leap, s)
         log_likelihood = session_log_likelihood(sessions, trial.values, s, trial)
-        log_weight = log_likelihood + _log_density_ratio(leap, s, point)
+        log_weight += log_likelihood
         if not log_weight > -np.inf:
             continue
         if log_weight > largest:
@@ -126,34 +116,34 @@ def _pick_all(leap: Leap, with_present: np.bool_, rng: np.random.Generator) -> f
 
 
 @inlined
-def _present_point(leap: Leap) -> Lanes:
-    """The sessions' means, averaged by how well each is known. The data fix that better than an effect alone."""
-    target, state, point, move = leap.target, leap.state, leap.work.point, leap.move
-    store(point, 0, splat(0.0))
-    for p in leap.block:
-        weights = 0.0
-        for s in leap.members:
-            weight = leap.mixtures.precision[move.sessions_mixture + s, p]
-            point[p] += weight * (state.values[s, p] - residual(target, state, s, p))
-            weights += weight
-        point[p] /= weights
-    if _has_own_sd(move):
-        point[LOG_SD] = np.log(leap.state.sd[move.slot, move.p])
-    return load(point, 0)
+def _propose_means(leap: Leap, rng: np.random.Generator) -> float:
+    """Write the change in the means and the SD. Returns that in their log prior over the density of proposing them.
 
+    What leaps is the sessions' means, averaged by how well each is known. The data fix that better than an effect.
+    """
+    target, state, trial, work, move = leap.target, leap.state, leap.trial, leap.work, leap.move
+    weighted, weights = splat(0.0), splat(0.0)
+    for s in leap.members:
+        weight = load(leap.mixtures.precision, (move.sessions_mixture + s) * PADDED)
+        weighted = weighted + weight * expected(target, state, s)
+        weights = weights + weight
+    store(work.old, 0, weighted / weights)
+    if move.sd_leaps:
+        work.old[LOG_SD] = np.log(state.sd[move.slot, move.p])
+    store(work.new, 0, load(work.old, 0))
 
-@inlined
-def _aim(leap: Leap, change: Lanes) -> float:
-    """Write what a change of the point does to the means and the SD, and return the change in their log prior."""
-    target, state, trial, move = leap.target, leap.state, leap.trial, leap.move
-    store(trial.carried, 0, change)
-    stretch = leap.work.stretch[move.p] = np.exp(trial.carried[LOG_SD])
-    trial.carried[LOG_SD] = 0.0
-    log_prior = carried_log_prior(target, state, trial, move)
-    if _has_own_sd(move):
-        sd = state.sd[move.slot, move.p]
-        log_prior += sd_log_prior(target.spreads, move.p, sd * stretch) - sd_log_prior(target.spreads, move.p, sd)
-    return log_prior
+    standardise(leap.proposal, splat(0.0), splat(1.0))
+    open_gate(leap.mixtures, leap.proposal, move.mixture)
+    propose(leap.mixtures, leap.proposal, move.mixture, work.new, rng)
+    log_ratio = log_densities(leap.mixtures, leap.proposal, move.mixture, work.old)[1]
+    log_ratio -= log_densities(leap.mixtures, leap.proposal, move.mixture, work.new)[1]
+
+    store(trial.carried, 0, load(work.new, 0) - load(work.old, 0))
+    if move.sd_leaps:
+        sd, stretch = state.sd[move.slot, move.p], np.exp(trial.carried[LOG_SD])
+        work.shrinkage[move.p], trial.carried[LOG_SD] = 1 / stretch, 0.0
+        log_ratio += sd_log_prior(target.spreads, move.p, sd * stretch) - sd_log_prior(target.spreads, move.p, sd)
+    return log_ratio + carried_log_prior(target, state, trial, move)
 
 
 @inner
@@ -169,33 +159,24 @@ def leap(
     rng: np.random.Generator,
 ) -> tuple[int, int]:
     """Try `LEAPS` leaps. Returns the evaluations of each session's likelihood, and how many leaps were accepted."""
-    example = move.sessions_mixture + members[0]
-    block = mixtures.places[example, : mixtures.size[example]]
-    store(work.stretch, 0, splat(1.0))
-    store(work.moving, 0, splat(0.0))
-    for p in block:
-        work.moving[p] = 1.0
-    update = Leap(target, state, trial, mixtures, proposal, work, move, members, block)
+    update = Leap(target, state, trial, mixtures, proposal, work, move, members)
+    store(work.shrinkage, 0, splat(1.0))
     store(trial.carried, 0, splat(0.0))
     present = _pick_all(update, np.bool_(True), rng)
     commit(state, work.picked, members)
 
     evaluations, accepted = move.candidates, 0
     for _ in range(LEAPS):
-        set_heights(mixtures, proposal, move.mixture)
-        old, new = _present_point(update), propose(mixtures, proposal, move.mixture, rng)
-        log_ratio = _aim(update, new - old)
+        log_ratio = _propose_means(update, rng)
         if log_ratio == -np.inf:
             continue
-        log_ratio += log_proposal(mixtures, proposal, move.mixture, old)
-        log_ratio -= log_proposal(mixtures, proposal, move.mixture, new)
         proposed = _pick_all(update, np.bool_(False), rng)
         evaluations += move.candidates
         if log_ratio + proposed - present > np.log1p(-rng.random()):
             commit(state, work.picked, members)
             carry_out(target, state, trial, move)
-            if _has_own_sd(move):
-                state.sd[move.slot, move.p] *= work.stretch[move.p]
+            if move.sd_leaps:
+                state.sd[move.slot, move.p] /= work.shrinkage[move.p]
             present = proposed
             accepted += 1
     return evaluations, accepted

@@ -28,12 +28,11 @@ def carried_log_prior(target: Target, state: State, trial: Trial, move: Move) ->
         if move.unit != NONE:
             change += shift_log_density(state.effect[move.unit, q], shift, state.sd[move.slot, q])
             continue
-        lowest, highest = shift_range(means, state, q, means.basis[q, move.column])
+        column = means.twin[move.p, move.column, q]
+        lowest, highest = shift_range(means, state, q, means.basis[q, column])
         if not lowest <= shift <= highest:
             return -np.inf
-        change += coef_log_prior(means, state, q, move.column, shift) - coef_log_prior(
-            means, state, q, move.column, 0.0
-        )
+        change += coef_log_prior(means, state, q, column, shift) - coef_log_prior(means, state, q, column, 0.0)
     return change
 
 
@@ -46,7 +45,8 @@ def carry_out(target: Target, state: State, trial: Trial, move: Move) -> None:
         if move.unit != NONE:
             state.effect[move.unit, q] += shift
         elif shift != 0:
+            column = means.twin[move.p, move.column, q]
             for j in range(means.rank[q]):
-                state.coef[q, j] += shift * means.lift[q, move.column, j]
+                state.coef[q, j] += shift * means.lift[q, column, j]
             for cell in range(len(state.mu)):
-                state.mu[cell, q] += shift * means.basis[q, move.column, cell]
+                state.mu[cell, q] += shift * means.basis[q, column, cell]

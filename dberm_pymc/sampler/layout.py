@@ -9,7 +9,19 @@ from dberm_pymc.hierarchy.variables import Posterior
 from dberm_pymc.likelihood.elimination import envelope, packed_size
 from dberm_pymc.parameters import COUNT, NAMES, Floats, Ints
 from dberm_pymc.sampler.density import refresh
-from dberm_pymc.sampler.target import LOWER, PADDED, UPPER, Effects, Means, Sessions, Spreads, State, Target, Trial
+from dberm_pymc.sampler.target import (
+    LOWER,
+    NONE,
+    PADDED,
+    UPPER,
+    Effects,
+    Means,
+    Sessions,
+    Spreads,
+    State,
+    Target,
+    Trial,
+)
 
 
 def make_target(problem: Problem) -> Target:
@@ -47,6 +59,7 @@ def _means(problem: Problem) -> Means:
         rank=np.zeros(COUNT, dtype=np.int64),
         basis=np.zeros((COUNT, columns, len(design.cells))),
         lift=np.zeros((COUNT, columns, coefficients)),
+        twin=np.full((COUNT, columns, COUNT), NONE),
         bounds=np.zeros((2, COUNT)),
         prior_centre=np.zeros((COUNT, coefficients)),
         prior_precision=np.zeros((COUNT, coefficients, coefficients)),
@@ -58,15 +71,18 @@ def _means(problem: Problem) -> Means:
         means.lift[p, : len(along), :rank] = along @ np.linalg.pinv(basis).T
         means.bounds[:, p] = prior.mu_bounds
         means.prior_centre[p, :rank], means.prior_precision[p, :rank, :rank] = prior.on_basis(basis)
+        for other, theirs in directions.items():
+            equal = np.isclose(along[:, None], theirs).all(axis=2)
+            means.twin[p, : len(along), NAMES.index(other)] = np.where(equal.any(axis=1), equal.argmax(axis=1), NONE)
     return means
 
 
 def _directions(problem: Problem, name: str) -> Floats:
-    """The basis, and then each level of each term, which a plateau may free while the other levels stay fixed."""
+    """The basis; each level of each term, which a plateau may free while the others stay fixed; and all the cells."""
     basis, design = problem.bases[name].T, problem.design
-    if design.own_sigmas(name) or len(basis) == 1:
+    if len(basis) == 1:
         return basis
-    both = np.vstack([basis, design.matrix(design.terms[name]).T])
+    both = np.vstack([basis, design.matrix(design.terms[name]).T, np.ones(len(design.cells))])
     firsts = np.sort(np.unique(both.round(9), axis=0, return_index=True)[1])
     return both[firsts][both[firsts].any(axis=1)]
 

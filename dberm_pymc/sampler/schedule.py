@@ -53,7 +53,7 @@ def make_schedule(problem: Problem, target: Target) -> Schedule:
         members=np.concatenate(members),
         chance=np.array([float(move.mixture == NONE) for move in moves]),
         passes=np.ones(1, dtype=np.int64),
-        shears=_no_shears(problem, target),
+        shears=_no_shears(problem),
         sites=Sites(*np.zeros((3, sessions, COUNT))),
         mixtures=_mixtures(problem, target, len(leaps)),
         knee=np.full((COUNT, sds), _FIRST_KNEE),
@@ -115,7 +115,7 @@ def _entries(problem: Problem, target: Target, name: str) -> Iterator[_Entry]:
     yield _Entry(Kind.REGRESS, everyone[:0])
 
 
-def _no_shears(problem: Problem, target: Target) -> Shears:
+def _no_shears(problem: Problem) -> Shears:
     """No slopes yet, but for each parameter the function of it that the others are likeliest to follow."""
     sessions, length = len(problem.intervals), problem.everyone.longest
     # A rate's knee lies well above the level at which it cannot be told from zero.
@@ -125,13 +125,10 @@ def _no_shears(problem: Problem, target: Target) -> Shears:
     mirror = np.zeros((sessions, COUNT))
     mirror[:, C] = [spans.start.max(initial=1e-9) for spans in problem.intervals]
     mirror[:, TAIL] = 1.0
-    bases, carries = target.means.basis, np.zeros((COUNT, PADDED))
-    carries[:, :COUNT] = [[np.array_equal(one, other) for other in bases] for one in bases]
     return Shears(
         slopes=np.zeros((sessions, COUNT, PADDED)),
         used=np.zeros((sessions, COUNT), dtype=np.int64),
         variance=np.ones((sessions, PADDED)),
         knee=knee,
         mirror=mirror,
-        carries=carries,
     )

@@ -42,6 +42,7 @@ class Means(NamedTuple):
     rank: Ints
     basis: Floats  # (parameter, column, cell): `rank` independent columns, then further ones to move along
     lift: Floats  # (parameter, column, coefficient): each column in terms of the independent ones
+    twin: Ints  # (parameter, column, other parameter): the other's column that equals this one, or NONE
     bounds: Floats  # (2, parameter)
     prior_centre: Floats  # (parameter, coefficient)
     prior_precision: Floats  # (parameter, coefficient, coefficient)
@@ -185,4 +186,3 @@ class Shears(NamedTuple):
     variance: Floats  # (session, padded): of the log value's draws
     knee: Floats  # for each parameter, where its pull turns from linear to logarithmic
     mirror: Floats  # (session, parameter): if above 0, the pull is that of the distance to this value
-    carries: Floats  # (parameter, padded): 1 where the two have the same columns

@@ -41,15 +41,24 @@ _KNEE = 0.7
 _REFIT = 0.3
 # A move's effort is multiplied by its relative slowness to this power, and stays between the floor and 1.
 _RESPONSE, _LEAST_EFFORT = 0.7, 0.15
+_LEAST_LEAP_EFFORT = 0.03
 # The slowness, as a share of the worst, at which effort stays. Aiming at the worst starves what that is coupled to.
 _AIM = 0.4
 _LEAST_WORTH, _GOOD_GAIN = 0.1, 0.1
-# At full effort, a leap draws this many candidates a pass for each of its proposals.
-_LEAP_SHARE = 2.0
 # Leaps are dear and most studies need few, so their effort starts low.
 _FIRST_LEAP_EFFORT = 0.2
-# Jumps do much of the work of the moves of one session's parameter.
-_OWN_SHARE = 0.4
+# The chance of each kind of move in a pass, at full effort. A leap's is divided by its number of candidates.
+_SHARES = {
+    Kind.OWN: 0.2,
+    Kind.EFFECT: 0.4,
+    Kind.COLUMN: 0.6,
+    Kind.SCALE: 1.0,
+    Kind.STRETCH: 0.6,
+    Kind.REGRESS: 0.5,
+    Kind.JUMP: 0.5,
+    Kind.LEAP: 1.5,
+    Kind.SWAP: 0.5,
+}
 # In intervals: what a likelihood evaluation costs beyond its own, and what `regress` costs for each session.
 _OVERHEAD, _REGRESS_COST = 80, 25
 _UNTRIED_EVALUATIONS = 6.0
@@ -64,6 +73,7 @@ class Tuner:
         self.target, self.schedules, self.schedule = target, schedules, schedules[0]
         self.moves = Move(*self.schedule.moves.T)
         self.effort = np.where(np.asarray(self.moves.kind) == Kind.LEAP, _FIRST_LEAP_EFFORT, 1.0)
+        self.least_effort = np.where(np.asarray(self.moves.kind) == Kind.LEAP, _LEAST_LEAP_EFFORT, _LEAST_EFFORT)
         # Each move's first session; any session for a move that has none.
         self.session = self.schedule.members[np.minimum(self.moves.first, len(self.schedule.members) - 1)]
 
@@ -83,7 +93,7 @@ class Tuner:
         self._learn_mixtures(pooled, slow)
         need = self._need(slow)
         self.effort *= (need / (_AIM * need.max())) ** _RESPONSE
-        self.effort = self.effort.clip(_LEAST_EFFORT, 1.0)
+        self.effort = self.effort.clip(self.least_effort, 1.0)
         self._allot(self._worth(pooled, tally), tally)
 
     def _pool_widths(self) -> None:
@@ -162,12 +172,16 @@ class Tuner:
         gain = tally[:, SQUARES] / evaluations / (spread + 1e-300)
 
         gibbs = (kind == Kind.OWN) & (np.asarray(moves.redraw) == 0)
-        needed = gibbs | np.isin(kind, (Kind.REGRESS, Kind.JUMP, Kind.SWAP))
         # Scaling is the way out of the funnel at a small SD, which the draws so far may never have entered.
-        least = np.select([needed, kind == Kind.SCALE], [1.0, 0.5], _LEAST_WORTH)
-        worth = np.clip(gain / _GOOD_GAIN, least, 1.0) * np.where(kind == Kind.OWN, _OWN_SHARE, 1.0)
-        worth[kind == Kind.LEAP] = _LEAP_SHARE / np.asarray(moves.candidates)[kind == Kind.LEAP]
-        return worth
+        needed = gibbs | np.isin(kind, (Kind.REGRESS, Kind.JUMP, Kind.SWAP, Kind.SCALE))
+        worth = np.clip(gain / _GOOD_GAIN, np.where(needed, 1.0, _LEAST_WORTH), 1.0)
+        worth[kind == Kind.LEAP] = 1 / np.asarray(moves.candidates)[kind == Kind.LEAP]
+        # The sessions of a column that spans several cells have cheaper moves as well.
+        for row in np.flatnonzero(kind == Kind.COLUMN):
+            move, members = self._move(row)
+            if self.target.means.rank[move.p] > 1:
+                worth[row] /= len(np.unique(self.target.means.cell[members]))
+        return worth * np.array([_SHARES[kind] for kind in Kind])[kind]
 
     def _need(self, slow: Draws) -> Floats:
         """For each move, the slowness of the slowest thing that it helps."""

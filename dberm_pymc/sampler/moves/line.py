@@ -82,13 +82,14 @@ def _prepare(slide: Slide) -> None:
         if shears.used[s, move.p]:
             trial.pull[s] = pull(shears, s, move.p, state.values[s, move.p])
 
-    carry = splat(0.0)
     if move.column != NONE:
-        carry = load(shears.carries, move.p * PADDED)
+        for q in target.sessions.indices:
+            trial.carry[q] = target.means.twin[move.p, move.column, q] != NONE
     elif move.unit != NONE:
         sds = load(state.sd, move.slot * PADDED)
-        carry = minimum(sds * sds * len(slide.members) / variance, 1.0)
-    store(trial.carry, 0, carry)
+        store(trial.carry, 0, minimum(sds * sds * len(slide.members) / variance, 1.0))
+    else:
+        store(trial.carry, 0, splat(0.0))
 
 
 @inlined

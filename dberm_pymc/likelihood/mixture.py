@@ -97,8 +97,7 @@ def mixture(p: Block, now: Curves, duration: Lanes, censored: Lanes, r: float) -
     else:
         b_term = exponential.term(now.b, x, censored, r)
     if some(p[SHAPE] > 0.0):
-        log_term = weibull.log_term(now.w, p[SHAPE], x, censored, r, rhythm_depth(now, b_term))
-        w_term = _as_term(log_term, full_like(x, 1.0))
+        w_term = _as_term(*weibull.term(now.w, p[SHAPE], x, censored, r, rhythm_depth(now, b_term)))
     else:
         w_term = exponential.term(now.w, x, censored, r)
 

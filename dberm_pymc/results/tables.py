@@ -54,26 +54,16 @@ def groups(
     """exp(median of mu) with its central interval, for each cell or margin, free parameter, half-life and measure."""
     checked = diagnostics.set_index(["variable", "label"])[DIAGNOSTICS]
     rows = list(_of_parameters(problem, posterior, checked, converged, standard))
-    rows += [row for measured in measures for row in _of_measure(measured, converged, standard)]
-
-    _flag_persistence(rows)
+    rate_of = {f"persistence_{curve}": rate for curve, rate in DECAYS.items() if rate in problem.variant.pooled}
+    for measured in measures:
+        rate = CellMeans.of(problem, posterior, rate_of[measured.name], standard) if measured.name in rate_of else None
+        rows += _of_measure(measured, rate, converged, standard)
 
     sizes = _sizes(problem.design)
     order = {label: place for place, label in enumerate(sizes)}
     rows.sort(key=lambda row: order.get(row["group"], len(order)))
     table = [row | {"note": "; ".join(row["note"])} | sizes.get(row["group"], {}) for row in rows]
     return pd.DataFrame(table, columns=_GROUP_COLUMNS)
-
-
-def _flag_persistence(rows: Sequence[Row]) -> None:
-    """A decay rate that the data hardly show sinks under a flat prior, and takes its curve's persistence towards 1."""
-    from_prior = {(row["group"], row["parameter"]) for row in rows if row["rests_on_prior"]}
-    rate_of = {f"persistence_{curve}": rate for curve, rate in DECAYS.items()}
-    for row in rows:
-        rate = rate_of.get(row["parameter"])
-        if (row["group"], rate) in from_prior:
-            row["rests_on_prior"] = True
-            row["note"].append(f"the interval of {rate} describes the prior, so this may be too near 1")
 
 
 def _sizes(design: Design) -> dict[str, Row]:
@@ -98,7 +88,7 @@ def _of_parameters(
         of_cells = checked.loc[f"mu_{name}"].loc[list(design.cells)]
         for place, label in enumerate(labels):
             cells = of_cell == place
-            row = _median(means, marginal[..., place], cells, inverted=parameter != name)
+            row = _median(means, marginal[..., place], cells, means.unsunk_weights(cells), inverted=parameter != name)
             row["note"] = shared_notes(problem, name, converged) + row["note"]
             row["unit"] = PARAMETERS[name].unit if parameter == name else "s"
             lower, spread, upper = spreads[:, cells.argmax()]
@@ -106,7 +96,8 @@ def _of_parameters(
             yield row | {"group": label, "parameter": parameter} | _worst(of_cells[cells])
 
 
-def _of_measure(measured: Measured, converged: bool, standard: Standard) -> Iterator[Row]:
+def _of_measure(measured: Measured, rate: CellMeans | None, converged: bool, standard: Standard) -> Iterator[Row]:
+    """`rate` is the decay rate that a persistence follows from. When that sinks, the persistence nears 1."""
     labels, of_cell = margins(measured.design)
     means = CellMeans.unbounded(measured.design, measured.name, measured.mu, standard)
     described = MEASURES.get(measured.name)
@@ -115,7 +106,13 @@ def _of_measure(measured: Measured, converged: bool, standard: Standard) -> Iter
         marginal = np.minimum(marginal, 0)
     for place, label in enumerate(labels):
         cells = of_cell == place
-        row = _median(means, marginal[..., place], cells, inverted=False)
+        weights = None
+        if rate:
+            weights = rate.unsunk_weights(np.isin(rate.design.cells, np.array(measured.design.cells)[cells]))
+        row = _median(means, marginal[..., place], cells, weights, inverted=False)
+        if rate and weights is not None:
+            row["rests_on_prior"] = True
+            row["note"].append(f"{rate.name} cannot be told from zero: the upper limit describes the prior")
         row |= {"group": label, "parameter": measured.name, "unit": described.unit if described else ""}
         if measured.modelled:
             row |= _worst(measured.diagnostics[cells])
@@ -131,7 +128,7 @@ def _worst(checked: pd.DataFrame) -> Row:
     return {"ess_bulk": ess_bulk.min(), "ess_tail": ess_tail.min(), "r_hat": r_hat.max()}
 
 
-def _median(means: CellMeans, logs: Floats, cells: np.ndarray, inverted: bool) -> Row:
+def _median(means: CellMeans, logs: Floats, cells: np.ndarray, weights: Floats | None, inverted: bool) -> Row:
     """One mean's interval, and what it owes to the prior. `inverted` gives a decay rate's half-life."""
     negligible = bool(np.median(logs) < means.plateau)
     low, high, nothing = "lower", "upper", "zero"
@@ -143,7 +140,7 @@ def _median(means: CellMeans, logs: Floats, cells: np.ndarray, inverted: bool) -
         notes.append(f"cannot be told from {nothing}: the {low} limit describes the prior")
     if means.at_ceiling[cells].any():
         notes.append(f"the {high} limit describes the prior's bound")
-    lower, median, upper = finite_exp(np.quantile(logs, means.standard.quantiles))
+    lower, median, upper = finite_exp(means.standard.interval(logs, weights))
     return {
         "median": median,
         "lower": lower,

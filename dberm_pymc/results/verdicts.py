@@ -63,6 +63,14 @@ class Standard:
         """Of the lower limit, the median and the upper limit."""
         return self.tail, 0.5, 1 - self.tail
 
+    def interval(self, logs: Floats, weights: Floats | None = None) -> Floats:
+        """The lower limit, the median and the upper limit; widened to hold the interval under any `weights` too."""
+        lower, median, upper = np.quantile(logs, self.quantiles)
+        if weights is not None:
+            low, _, high = np.quantile(logs, self.quantiles, weights=weights, method="inverted_cdf")
+            lower, upper = min(lower, low), max(upper, high)
+        return np.array([lower, median, upper])
+
     def side(self, log_ratios: Floats) -> int:
         """1 or -1 if the interval lies wholly above or below a ratio of 1, and 0 if it includes it."""
         lower, _, upper = np.quantile(log_ratios, self.quantiles)
@@ -117,6 +125,18 @@ class CellMeans:
         """The cell means of a measure, which has no bounds of its own."""
         never = np.zeros(len(design.cells), dtype=bool)
         return cls(design, name, standard, mu, -np.inf, never, never)
+
+    def unsunk_weights(self, cells: np.ndarray) -> Floats | None:
+        """Weights of the draws under which the prior of these cells' mean is flat in the parameter itself.
+
+        A prior that is flat in the logarithm has most of its mass near zero. Where the data leave that open, it drags
+        the upper limit down too, by as much as its floor is deep. Above twice that limit the weights stay level, or
+        a few far draws would decide. None if no cell reaches the floor.
+        """
+        if not self.at_floor[cells].any():
+            return None
+        logs = self.mu[..., cells].mean(axis=-1)
+        return np.exp(np.minimum(logs - np.quantile(logs, 1 - self.standard.tail), np.log(2)))
 
     def bounded_cells(self, contrast: Contrast) -> list[str]:
         """The cells of a contrast whose intervals the prior shapes."""

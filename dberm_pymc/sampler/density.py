@@ -6,7 +6,7 @@ from dberm_pymc.likelihood import kernel
 from dberm_pymc.likelihood.compiling import compiled, inlined
 from dberm_pymc.likelihood.elementary import exp
 from dberm_pymc.likelihood.lanes import Lanes, load, some, store, where
-from dberm_pymc.parameters import COUNT, ORDERED, TIES, Floats, Ints
+from dberm_pymc.parameters import ORDERED, TIES, Floats, Ints
 from dberm_pymc.sampler.target import LOWER, PADDED, UPPER, Means, Sessions, Spreads, State, Target, Trial
 
 
@@ -18,7 +18,7 @@ def session_log_likelihood(sessions: Sessions, values: Floats, s: int, trial: Tr
     """
     store(trial.theta, 0, exp(load(values, s * PADDED)) * load(sessions.free, 0))
     theta = trial.single
-    for p in range(COUNT):
+    for p in range(PADDED):
         theta[p] = trial.theta[p]
     if sessions.tied:
         for follower, leader in TIES:

@@ -28,7 +28,7 @@ from dberm_pymc.sampler.target import PADDED, Target
 
 _FIRST_COMPONENTS, _ROUNDS = 6, 5
 # So many stays start a component in each round, but in the last two.
-_STAYS_A_ROUND, _STAY_DRAWS = 2, 14
+_STAYS_A_ROUND, _STAY_DRAWS = 3, 14
 # A far point is the farthest of this many, so that it is no lone outlier.
 _FAR_AMONG = 30
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dberm_pymc.likelihood.compiling import inlined, inner
+from dberm_pymc.likelihood.compiling import inlined
 from dberm_pymc.likelihood.elementary import log
 from dberm_pymc.likelihood.lanes import WIDTH, Lanes, load, minimum, splat, store, sum_of, where
 from dberm_pymc.parameters import COUNT, Floats, Ints
@@ -112,7 +112,7 @@ def set_heights(mixtures: Mixtures, work: ProposalWork, mixture: int, weights: L
     store(work.heights, 0, heights)
 
 
-@inner
+@inlined
 def open_gate(mixtures: Mixtures, work: ProposalWork, mixture: int) -> None:
     """Get ready for one mixture, with the weights that suit the distribution."""
     centre, precision = mixtures.gate_centre[mixture], mixtures.gate_precision[mixture]
@@ -153,7 +153,7 @@ def densities(mixtures: Mixtures, work: ProposalWork, mixture: int) -> Lanes:
     return load(work.heights, 0) * _falloff(distance, mixtures.size[mixture])
 
 
-@inner
+@inlined
 def log_densities(mixtures: Mixtures, work: ProposalWork, mixture: int, point: Floats) -> tuple[float, float]:
     """Those of a point under the distribution, but for its height, and under the mixture; both up to a constant."""
     squares = set_errors(mixtures, work, mixture, point)
@@ -172,7 +172,7 @@ def _t_stretch(degrees: int, rng: np.random.Generator) -> float:
     return np.sqrt(degrees / chi_squared)
 
 
-@inner
+@inlined
 def propose(mixtures: Mixtures, work: ProposalWork, mixture: int, point: Floats, rng: np.random.Generator) -> None:
     """Draw the mixture's coordinates of `point` afresh."""
     k, left = 0, rng.random() - work.weights[0]

@@ -19,6 +19,7 @@ from dberm_pymc.sampler.chain import STAGES, Chain, advance_all, start_chains, t
 from dberm_pymc.sampler.convergence import LEVEL, Key, diagnose, reported, shortfall, too_close_to_call
 from dberm_pymc.sampler.kept import USUALLY_KEPT, Kept, shortened
 from dberm_pymc.sampler.layout import Draws, name_draws
+from dberm_pymc.sampler.scouts import scout
 from dberm_pymc.sampler.start import rescue
 from dberm_pymc.sampler.tuning import slowness
 
@@ -31,7 +32,7 @@ _MOST_KEPT, _MOST_VALUES = 8000, 3_200_000
 # The first draws of tuning are far from the posterior, so this share of the run is forgotten as it grows.
 _BURN, _MOST_BURNT = 0.2, 400
 # A round adds between these shares of the run so far. Short rounds overshoot less, and teach the tuner more often.
-_GROWTH = (0.25, 0.5)
+_GROWTH = (0.15, 0.5)
 # Tuning ends once it has lasted this share of the sweeps that seem needed, or of those allowed.
 _TUNING_SHARE, _MOST_TUNING = 0.25, 0.4
 # A frozen run that is still this many times too short, and has had its planned length, goes back to tuning.
@@ -83,8 +84,10 @@ class _Run:
 
     def warm_up(self) -> Kept:
         """The first stages, in which the slice widths adapt."""
-        stages = []
+        stages: list[Floats] = []
         for count, gain in STAGES:
+            if len(stages) == len(STAGES) - 1:
+                self.tuner.add_scouted(scout(self.problem, self.chains))
             stages.append(self.advance(count, gain=gain))
             rescue(self.problem, [chain.state for chain in self.chains], self.chains[0].target)
             if len(stages) > 1:
@@ -125,17 +128,23 @@ class _Run:
             if self._undecided(judged, level):  # A ratio that mixes fast is then known better from all the draws.
                 judged = frozen
             short, diagnostics = self.assess(judged)
-            growth = float(np.clip(0.7 * short - 0.5, *_GROWTH))
+            growth = float(np.clip(0.6 * (short - 1), *_GROWTH))
             if diagnostics is not None:
                 converged_at = min(converged_at, frozen.sweeps)
-                affordable = _MOST_WORK_FOR_VERDICTS / work_of_sweep(self.chains[0].target)
-                left = min(_FOR_VERDICTS * converged_at, converged_at + affordable) - frozen.sweeps
+                left = self._longest_for_verdicts(converged_at) - frozen.sweeps
                 if self.sweeps >= self.max_sweeps or left <= 0 or not self._undecided(judged, level):
                     return Sampled(self.posterior(judged), diagnostics, self.sweeps, judged.thin)
                 growth = min(_GROWTH[1] + 0.1, (left + 1) / frozen.sweeps)
             elif self._better_afresh(frozen.sweeps * (short - 1), planned):
                 return None
             sweeps = frozen.sweeps * growth
+
+    def _longest_for_verdicts(self, converged_at: float) -> float:
+        """A run that can afford only a few more sweeps would hardly narrow a Monte Carlo error with them."""
+        affordable = _MOST_WORK_FOR_VERDICTS / work_of_sweep(self.chains[0].target)
+        if affordable < converged_at:
+            return converged_at
+        return min(_FOR_VERDICTS * converged_at, converged_at + affordable)
 
     def _better_afresh(self, remaining: float, planned: float) -> bool:
         """Whether to tune again and start a new frozen run, rather than give this one the sweeps that it lacks."""

@@ -1,5 +1,6 @@
 """What the sweep learns from its own draws: shears, mixtures, and where to spend its effort."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -32,36 +33,39 @@ from dberm_pymc.sampler.transport import fit_sites
 from dberm_pymc.threads import parallel_map
 
 # A parameter shears those after it, so the ones that the data pin down best come last.
-_ORDER = (STRAY, C, GAMMA, ALPHA, OMEGA, BETA, TAIL, SHAPE, DELTA, L0, W0, B0)
+_ORDER = (STRAY, TAIL, C, GAMMA, ALPHA, OMEGA, BETA, SHAPE, DELTA, L0, W0, B0)
+# All the sessions share their tail, so slopes that are slight in each add up.
+_ALWAYS_SHEARED = {TAIL: (OMEGA, L0, W0, B0)}
 _LEAST_CORRELATION = 0.2
-_MOST_DRAWS = 2400
+_MOST_DRAWS = 2000
 # Beneath this share of its median, an SD is moved on its own scale rather than its logarithm's.
 _KNEE = 0.7
 # Mixtures are refitted for the sessions that are at least this share as slow as the slowest.
 _REFIT = 0.3
-# A move's effort is multiplied by its relative slowness to this power, and stays between the floor and 1.
-_RESPONSE, _LEAST_EFFORT = 0.7, 0.15
-_LEAST_LEAP_EFFORT = 0.03
-# The slowness, as a share of the worst, at which effort stays. Aiming at the worst starves what that is coupled to.
-_AIM = 0.4
-_LEAST_WORTH, _GOOD_GAIN = 0.1, 0.1
-# Leaps are dear and most studies need few, so their effort starts low.
-_FIRST_LEAP_EFFORT = 0.2
-# The chance of each kind of move in a pass, at full effort. A leap's is divided by its number of candidates.
+# A lesson multiplies a move's effort by its relative slowness to the first power, and then raises it to the second.
+_RESPONSE, _MEMORY = 0.45, 0.8
+# The most that one lesson believes of a relative slowness, since a single stay can make it anything.
+_MOST_RELATIVE = 5.0
+# Leaps guard against modes that the draws so far may not show.
+_LEAST_EFFORT, _LEAST_LEAP_EFFORT = 0.2, 0.5
+_LEAST_WORTH, _GOOD_GAIN = 0.25, 0.1
+# How often each kind of move is made, at equal effort. A leap's is divided by its number of candidates.
 _SHARES = {
-    Kind.OWN: 0.2,
-    Kind.EFFECT: 0.4,
-    Kind.COLUMN: 0.6,
+    Kind.OWN: 0.25,
+    Kind.EFFECT: 0.6,
+    Kind.COLUMN: 1.0,
     Kind.SCALE: 1.0,
     Kind.STRETCH: 0.6,
-    Kind.REGRESS: 0.5,
-    Kind.JUMP: 0.5,
-    Kind.LEAP: 1.5,
+    Kind.REGRESS: 0.6,
+    Kind.JUMP: 0.6,
+    Kind.LEAP: 1.2,
     Kind.SWAP: 0.5,
 }
 # In intervals: what a likelihood evaluation costs beyond its own, and what `regress` costs for each session.
 _OVERHEAD, _REGRESS_COST = 80, 25
-_UNTRIED_EVALUATIONS = 6.0
+_UNTRIED_EVALUATIONS, _MIXTURE_COST = 3.0, 1.8
+# A sweep costs as much as this many evaluations of the whole study.
+_SWEEP_COST, _MOST_PASSES = 160, 8
 
 _OF_MANY_SESSIONS = (Kind.EFFECT, Kind.COLUMN, Kind.SCALE, Kind.STRETCH)
 
@@ -72,17 +76,25 @@ class Tuner:
     def __init__(self, target: Target, schedules: Sequence[Schedule]) -> None:
         self.target, self.schedules, self.schedule = target, schedules, schedules[0]
         self.moves = Move(*self.schedule.moves.T)
-        self.effort = np.where(np.asarray(self.moves.kind) == Kind.LEAP, _FIRST_LEAP_EFFORT, 1.0)
-        self.least_effort = np.where(np.asarray(self.moves.kind) == Kind.LEAP, _LEAST_LEAP_EFFORT, _LEAST_EFFORT)
+        self.effort = np.ones(len(self.schedule.moves))
+        self.unfitted = True
+        # Draws that only the mixtures learn from.
+        self.scouted = np.empty((0, COUNT, sum(draw_sizes(target))))
         # Each move's first session; any session for a move that has none.
         self.session = self.schedule.members[np.minimum(self.moves.first, len(self.schedule.members) - 1)]
+
+    def add_scouted(self, draws: Floats) -> None:
+        """Have the next lesson refit every mixture, and all lessons fit them to these draws as well."""
+        self.scouted = draws
+        self.unfitted = True
 
     def learn(self, recent: Floats, history: Floats) -> None:
         """`recent` holds the draws since the last lesson, and `history` more of them; both (chain, draw, ...)."""
         target, schedule = self.target, self.schedule
         count = min(history.shape[1], _MOST_DRAWS // len(history))
         spaced = history[:, np.linspace(0, history.shape[1] - 1, count).astype(int)]
-        pooled = Draws.of(target, spaced.reshape(-1, *spaced.shape[2:]))
+        flat = spaced.reshape(-1, *spaced.shape[2:])
+        pooled = Draws.of(target, flat)
         slow = self._slowness(recent)
         tally = np.sum([own.tally for own in self.schedules], axis=0)
 
@@ -90,11 +102,8 @@ class Tuner:
         schedule.knee[:] = _KNEE * np.median(pooled.sd, axis=0)
         self._learn_shears(pooled)
         self._learn_sites(pooled)
-        self._learn_mixtures(pooled, slow)
-        need = self._need(slow)
-        self.effort *= (need / (_AIM * need.max())) ** _RESPONSE
-        self.effort = self.effort.clip(self.least_effort, 1.0)
-        self._allot(self._worth(pooled, tally), tally)
+        self._learn_mixtures(Draws.of(target, np.concatenate([self.scouted, flat])), slow)
+        self._allot(self._need(slow), self._worth(pooled, tally), self._costs(tally))
 
     def _pool_widths(self) -> None:
         """Too wide a slice costs an evaluation or two, and too narrow a slow walk. In a mean, the wide count most."""
@@ -125,6 +134,7 @@ class Tuner:
             slopes = np.einsum("ds,dqs->qs", moved, unexplained[:, later]) / size
             variation = np.einsum("dqs,dqs->qs", unexplained[:, later], unexplained[:, later]) + 1e-300
             correlated = slopes**2 * size / variation > _LEAST_CORRELATION**2
+            correlated[np.isin(free[later], _ALWAYS_SHEARED.get(p, ()))] = True
             shears.slopes[:, p, free[later]] = np.where(correlated, slopes, 0).T
             unexplained[:, later] -= moved[:, None] * slopes
             features[:, later] -= moved[:, None] * (np.einsum("ds,dqs->qs", moved, features[:, later]) / size)
@@ -141,8 +151,8 @@ class Tuner:
     def _learn_mixtures(self, draws: Draws, slow: Draws) -> None:
         """Refit those of the slow sessions, and of the leaps that hold one."""
         mixtures, by_session = self.schedule.mixtures, slow.values.max(axis=0)
-        unfitted = ~mixtures.weight[: len(by_session)].any(axis=1)
-        due = unfitted | (by_session > _REFIT * by_session.max())
+        due = self.unfitted | (by_session > _REFIT * by_session.max())
+        self.unfitted = False
         leaps = [self._move(row) for row in np.flatnonzero(np.asarray(self.moves.kind) == Kind.LEAP)]
         firsts = {0} | {move.sessions_mixture for move, _ in leaps}
 
@@ -181,6 +191,8 @@ class Tuner:
             move, members = self._move(row)
             if self.target.means.rank[move.p] > 1:
                 worth[row] /= len(np.unique(self.target.means.cell[members]))
+            else:
+                worth[row] = 1.0
         return worth * np.array([_SHARES[kind] for kind in Kind])[kind]
 
     def _need(self, slow: Draws) -> Floats:
@@ -209,18 +221,28 @@ class Tuner:
         need[kind == Kind.REGRESS] = above.max(axis=1)[moves.p][kind == Kind.REGRESS]
         return need
 
-    def _allot(self, worth: Floats, tally: Floats) -> None:
-        """Set each move's chance, and as many passes as keep the cost of a sweep about the same."""
-        schedule, moves = self.schedule, self.moves
+    def _costs(self, tally: Floats) -> Floats:
+        """That of one use of each move, in intervals."""
+        moves = self.moves
         sizes = np.diff(self.target.sessions.offset) + _OVERHEAD
-        running = np.append(0, np.cumsum(sizes[schedule.members]))
+        running = np.append(0, np.cumsum(sizes[self.schedule.members]))
         untried = np.maximum(_UNTRIED_EVALUATIONS, (1 + LEAPS) * np.asarray(moves.candidates))
         per_use = np.where(tally[:, USES] > 0, tally[:, EVALUATIONS] / np.maximum(tally[:, USES], 1), untried)
-        cost = per_use * (running[moves.last] - running[moves.first])
-        cost[np.asarray(moves.kind) == Kind.REGRESS] = _REGRESS_COST * len(sizes)
-        schedule.chance[:] = self.effort * worth
-        usual = np.asarray(moves.kind) != Kind.LEAP
-        schedule.passes[0] = max(1, round(float(cost[usual] @ worth[usual] / (cost @ schedule.chance))))
+        costs = per_use * (running[moves.last] - running[moves.first])
+        costs[np.isin(moves.kind, (Kind.JUMP, Kind.LEAP))] *= _MIXTURE_COST
+        costs[np.asarray(moves.kind) == Kind.REGRESS] = _REGRESS_COST * len(sizes)
+        return costs
+
+    def _allot(self, need: Floats, worth: Floats, costs: Floats) -> None:
+        """Shift effort to the moves that help the slowest things, and keep the cost of a sweep the same."""
+        typical = np.exp(np.average(np.log(need), weights=costs * worth * self.effort))
+        relative = np.clip(need / typical, 1 / _MOST_RELATIVE, _MOST_RELATIVE)
+        least = np.where(np.asarray(self.moves.kind) == Kind.LEAP, _LEAST_LEAP_EFFORT, _LEAST_EFFORT)
+        self.effort = np.maximum((self.effort * relative**_RESPONSE) ** _MEMORY, least)
+        uses = self.effort * worth
+        uses *= _SWEEP_COST * (np.diff(self.target.sessions.offset) + _OVERHEAD).sum() / (costs @ uses)
+        self.schedule.passes[0] = passes = min(math.ceil(uses.max()), _MOST_PASSES)
+        self.schedule.chance[:] = np.minimum(uses / passes, 1.0)
 
 
 def slowness(draws: Floats) -> Floats:

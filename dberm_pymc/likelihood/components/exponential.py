@@ -15,12 +15,13 @@ import numpy as np
 
 from dberm_pymc.likelihood.compiling import inlined
 from dberm_pymc.likelihood.elementary import exp
-from dberm_pymc.likelihood.lanes import Lanes, full_like, maximum, polynomial, some, where
+from dberm_pymc.likelihood.lanes import Lanes, by_precision, full_like, maximum, polynomial, some, where
 
 # `_fine_term` is exact to 1e-12 while k r is at most this.
 _FINE_LIMIT = 0.4
 
 _COSH = tuple(2 / factorial(2 * n + 2) for n in range(5))
+_SINGLE_COSH = _COSH[:3]
 _COSH_SLOPE = tuple(2 * n * coefficient for n, coefficient in enumerate(_COSH))
 _SECOND = tuple((-1) ** n / factorial(n + 2) for n in range(9))
 _SERIES_LIMIT = 0.2
@@ -58,7 +59,7 @@ def _fine_term(k: Lanes, x: Lanes, censored: Lanes, r: float) -> Term:
     factor, by_rate = full_like(x, 1.0), full_like(x, 0.0)
     if r > 0:
         square = where(censored, 0.0, (k * r) * (k * r))
-        factor = polynomial(square, _COSH)
+        factor = polynomial(square, by_precision(x, _COSH, _SINGLE_COSH))
         by_rate = polynomial(square, _COSH_SLOPE) / factor
     return Term(0.0 - k * x, factor, by_rate - k * x, 0.0 - k)
 

@@ -35,13 +35,13 @@ _FRACTION_TERMS, _SINGLE_FRACTION_TERMS = 24, 8
 _MOST_HAZARD = 1e4
 
 
-def _log_gamma_coefficients() -> tuple[float, ...]:
+def _log_gamma_coefficients(degree: int) -> tuple[float, ...]:
     """Of log Gamma(1 + a), as a polynomial in 2 a - 1."""
-    fitted = np.polynomial.Chebyshev.interpolate(np.vectorize(lambda t: lgamma(1.5 + t / 2)), 17)
+    fitted = np.polynomial.Chebyshev.interpolate(np.vectorize(lambda t: lgamma(1.5 + t / 2)), degree)
     return tuple(map(float, fitted.convert(kind=np.polynomial.Polynomial).coef))
 
 
-_LOG_GAMMA = _log_gamma_coefficients()
+_LOG_GAMMA, _SINGLE_LOG_GAMMA = _log_gamma_coefficients(17), _log_gamma_coefficients(8)
 
 
 @inlined
@@ -57,33 +57,43 @@ def _hazard(log_span: Lanes, k: Lanes) -> Lanes:
     return exp(minimum(k * log_span, log_range(k) / 2))
 
 
-@inner
-def log_term(w: Lanes, shape: Lanes, x: Lanes, censored: Lanes, r: float, depth: Lanes) -> Lanes:
-    """The log of the recorded density over w, for x > -r; or the log survival, where censored.
+@inlined
+def term(w: Lanes, shape: Lanes, x: Lanes, censored: Lanes, r: float, depth: Lanes) -> tuple[Lanes, Lanes]:
+    """The recorded density over w, for x > -r, or the survival where censored: as an exponent and a factor.
 
     Beyond a hazard of `depth` the component is negligible beside the pauses, so the series will do there.
     """
     k = 1.0 + shape
-    log_gamma = polynomial(2.0 / k - 1.0, _LOG_GAMMA)
+    log_gamma = polynomial(2.0 / k - 1.0, by_precision(k, _LOG_GAMMA, _SINGLE_LOG_GAMMA))
     log_span = log_gamma + log(w * above_zero(x))
     hazard = _hazard(log_span, k)
-    log_height = log_gamma + shape * log_span - hazard
-    if r == 0:
-        return where(censored, 0.0 - hazard, log_height + log(k))
+    exponent, factor = log_gamma + shape * log_span - hazard, k
+    if r > 0:
+        ticks = r / maximum(x, r)
+        factor = k * _taylor(ticks, k, minimum(hazard, _MOST_HAZARD))
+        roughness = maximum(ticks * k * (1.0 + hazard) * (1 / _SMOOTH), ticks * (1 / _MOST_TICKS))
+        rough = where(censored, 0.0, roughness) > 1.0
+        if some(rough):
+            rough = rough & (hazard * (1.0 - k * ticks) < depth)  # The hazard a tick earlier is at least this.
+        if some(rough):
+            exponent = where(rough, _by_differences(w, k, log_gamma, where(rough, x, -r), r), exponent)
+            factor = where(rough, 1.0, factor)
+    return where(censored, 0.0 - hazard, exponent), where(censored, 1.0, factor)
 
-    ticks = r / maximum(x, r)
-    result = log_height + log(k * _taylor(ticks, k, minimum(hazard, _MOST_HAZARD)))
-    matters = hazard * (1.0 - k * ticks) < depth  # The hazard a tick earlier is at least this.
-    roughness = maximum(ticks * k * (1.0 + hazard) * (1 / _SMOOTH), ticks * (1 / _MOST_TICKS))
-    rough = (where(censored, 0.0, roughness) > 1.0) & matters
-    if some(rough):
-        result = where(rough, _by_differences(w, k, log_gamma, where(rough, x, -r), r), result)
-    return where(censored, 0.0 - hazard, result)
+
+@inner
+def log_term(w: Lanes, shape: Lanes, x: Lanes, censored: Lanes, r: float, depth: Lanes) -> Lanes:
+    """The logarithm of `term`."""
+    exponent, factor = term(w, shape, x, censored, r, depth)
+    return exponent + log(factor)
 
 
 @inlined
 def _taylor(ticks: Lanes, k: Lanes, hazard: Lanes) -> Lanes:
-    """The smoothed density over the plain one, from the derivatives of log f per tick. `ticks` is r / x."""
+    """The smoothed density over the plain one. `ticks` is r / x.
+
+    Per tick, the nth derivative of log f is  ticks^n ((k - 1) (-1)^(n - 1) (n - 1)! - k (k - 1) ... (k - n + 1) H).
+    """
     of_power, of_hazard = (k - 1.0) * ticks, k * hazard * ticks
     g1 = of_power - of_hazard
     of_power, of_hazard = of_power * ticks * -1.0, of_hazard * ticks * (k - 1.0)
@@ -103,10 +113,14 @@ def _taylor(ticks: Lanes, k: Lanes, hazard: Lanes) -> Lanes:
     f4 = f3 * g1 + 3.0 * (f2 * g2 + g1 * g3) + g4
     f5 = f4 * g1 + 4.0 * (f3 * g2 + g1 * g4) + 6.0 * f2 * g3 + g5
     f6 = f5 * g1 + 5.0 * (f4 * g2 + g1 * g5) + 10.0 * (f3 * g3 + f2 * g4) + g6
-    return maximum(1.0 + f2 * (1 / 12) + f4 * (1 / 360) + f6 * (1 / 20160), 0.1)
+    series = 1.0 + f2 * (1 / 12) + f4 * (1 / 360)
+    if by_precision(k, True, False):
+        series = series + f6 * (1 / 20160)
+    # It passes these limits only where it is not used, or the component is negligible.
+    return minimum(maximum(series, 0.1), 10.0)
 
 
-@inlined
+@inner
 def _by_differences(w: Lanes, k: Lanes, log_gamma: Lanes, x: Lanes, r: float) -> Lanes:
     """The second difference of J or, where even the first of the three lies in the tail, of K."""
     sum_j = sum_k = first_hazard = full_like(x, 0.0)

@@ -18,28 +18,24 @@ def ranks_without_jacobian(setting, rng):
         return target
 
     with patch.object(chain, "make_target", make_wrongly):
-        return calibration.ranks({**setting, "max_sweeps": 400}, rng)
+        return calibration.ranks(setting, rng)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replicates", type=int, default=300)
-    parser.add_argument("--first", type=int, default=900, help="replicates of the first setting")
+    parser.add_argument("--replicates", type=int, default=150)
+    parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--store", default="results/calibration.jsonl")
     parser.add_argument("--scheduler")
     args = parser.parse_args()
-    (name, first), *others = calibration.SETTINGS.items()
+    names, settings = zip(*calibration.SETTINGS.items(), strict=True)
     with runner.cluster(args.scheduler) as executor:
-
-        def run(task, setting, replicates):
-            return runner.run(task, [setting], replicates, executor=executor, store=args.store)[0]
-
-        study = {name: run(calibration.ranks, first, args.first)}
-        study |= {other: run(calibration.ranks, setting, args.replicates) for other, setting in others}
-        broken = run(ranks_without_jacobian, first, args.replicates)
+        options = {"seed": args.seed, "executor": executor, "store": args.store}
+        study = dict(zip(names, runner.run(calibration.ranks, settings, args.replicates, **options), strict=True))
+        [broken] = runner.run(ranks_without_jacobian, settings[:1], args.replicates, **options)
     print(calibration.uniformity(study).to_string(index=False))
     print("\nWith the broken moves in place of the first setting:")
-    print(calibration.uniformity(study | {name: broken}).head(1).to_string(index=False))
+    print(calibration.uniformity(study | {names[0]: broken}).head(1).to_string(index=False))
 
 
 if __name__ == "__main__":

@@ -14,46 +14,56 @@ from dberm_pymc.hierarchy.priors import Prior
 from dberm_pymc.hierarchy.problem import Problem, pose
 from dberm_pymc.parameters import Floats
 from dberm_pymc.sampler.convergence import reported, shortfall
-from dberm_pymc.sampler.sampling import MAX_SWEEPS, sample
+from dberm_pymc.sampler.sampling import sample
 from dberm_pymc.simulation import draw_session
 from dberm_pymc.studies.runner import Setting
 
 RANK_DRAWS, BINS = 99, 20
 SESSION_LENGTH = 900.0
 
-# Flat, like the default, but narrow enough to yield animals that could exist.
+# Flat, like the default. The bounds yield animals that could exist, and reach values that no session can tell from 0.
 _MEDIANS = {
-    "delta": (0.06, 0.25),
-    "L0": (0.7, 4.0),
-    "w0": (0.8, 3.0),
-    "b0": (0.04, 0.15),
-    "gamma": (1e-4, 2e-3),
-    "alpha": (5e-5, 6e-4),
-    "beta": (1e-3, 4e-3),
-    "c": (80.0, 400.0),
-    "omega": (0.002, 0.015),
+    "delta": (0.02, 0.4),
+    "L0": (0.3, 6.0),
+    "w0": (0.6, 6.0),
+    "b0": (0.02, 0.2),
+    "gamma": (1e-5, 3e-3),
+    "alpha": (1e-5, 1e-3),
+    "beta": (5e-4, 8e-3),
+    "c": (2.0, 500.0),
+    "omega": (5e-5, 0.015),
 }
-PRIORS = {name: Prior(median_bounds=bounds, sigma_bounds=(0.02, 0.6)) for name, bounds in _MEDIANS.items()}
+PRIORS = {name: Prior(median_bounds=bounds, sigma_bounds=(0.02, 1.0)) for name, bounds in _MEDIANS.items()}
+PRIORS["stray"] = Prior(median=0.02, spread=1.0)
 
 SETTINGS: dict[str, Setting] = {
-    "c=0, 0.01 s": {"variant": "c=0", "resolution": 0.01, "repeated": False},
-    "gamma=0,omega=0, 0.01 s": {"variant": "gamma=0,omega=0", "resolution": 0.01, "repeated": False},
-    "c=0, 1 s": {"variant": "c=0", "resolution": 1.0, "repeated": False},
-    "repeated sessions, 0.01 s": {"variant": "c=0,gamma=0,alpha=0,omega=0", "resolution": 0.01, "repeated": True},
+    "steady": {"variant": "berm", "resolution": 0.0, "design": "groups"},
+    "full, with strays": {"variant": "full", "resolution": 0.01, "design": "groups"},
+    "a clock of 1 s": {"variant": "c=0,gamma=0,alpha=0", "resolution": 1.0, "design": "groups"},
+    "tail, shape and strays": {"variant": "berm,+tail,+shape", "resolution": 0.01, "design": "groups"},
+    "repeated conditions": {"variant": "c=0,gamma=0,alpha=0,omega=0", "resolution": 0.01, "design": "conditions"},
+    "random slopes": {"variant": "berm", "resolution": 0.01, "design": "days", "formula": "day"},
 }
+# Each session's subject, label and columns.
+_DESIGNS = {
+    "groups": [(f"{number}{group}", "", {"group": group}) for group in "AB" for number in range(3)],
+    "conditions": [
+        (str(number), f"{group}{day}", {"group": group}) for group in "AB" for number in range(3) for day in "01"
+    ],
+    "days": [(str(number), day, {"day": day}) for number in range(4) for day in "123"],
+}
+
+
+def posed(setting: Setting, data: Data) -> Problem:
+    return pose(
+        data, setting["variant"], formula=setting.get("formula"), resolution=setting["resolution"], priors=PRIORS
+    )
 
 
 def template(setting: Setting, length: float = SESSION_LENGTH) -> Problem:
-    """Two groups of three; or three subjects, each twice under two conditions. Each has one response, at 0 s."""
-    repeated = setting["repeated"]
-    sessions = [
-        Session(f"{number}{'' if repeated else group}", np.zeros(1), length, f"{group}{day}", {"group": group})
-        for group in "AB"
-        for number in range(3)
-        for day in range(2 if repeated else 1)
-    ]
-    options = {"resolution": setting["resolution"], "priors": setting.get("priors", PRIORS)}
-    return pose(Data(tuple(sessions)), setting["variant"], formula=setting.get("formula"), **options)
+    """The setting's problem, in which each session has one response, at 0 s."""
+    design = _DESIGNS[setting["design"]]
+    return posed(setting, Data(tuple(Session(name, np.zeros(1), length, *rest) for name, *rest in design)))
 
 
 def draw_cohort(problem, rng):
@@ -77,8 +87,8 @@ def draw_jointly(empty: Problem, rng: np.random.Generator) -> tuple[dict[str, Fl
 def ranks(setting: Setting, rng: np.random.Generator) -> dict[str, Any]:
     """One replicate: the ranks of every mean, SD and effect, and of the first session's values."""
     truth, data = draw_jointly(template(setting), rng)
-    problem = pose(data, setting["variant"], resolution=setting["resolution"], priors=PRIORS)
-    run = sample(problem, int(rng.integers(2**31)), max_sweeps=setting.get("max_sweeps", MAX_SWEEPS))
+    problem = posed(setting, data)
+    run = sample(problem, int(rng.integers(2**31)))
     keys, draws = reported(problem, run.posterior)
     values = reported(problem, {name: value[None, None] for name, value in truth.items()})[1][:, 0]
     draws = draws.reshape(len(keys), -1)

@@ -25,11 +25,14 @@ def one_core() -> Iterator[None]:
 
 
 def parallel_map[T, R](function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """`map` on threads. Ctrl-C waits only for the items that have started."""
+    """`map` on threads. Ctrl-C returns at once, and the items that have started finish unseen."""
     if _SHARED.get():
         return list(map(function, items))
-    with ThreadPoolExecutor(cores()) as pool:
+    pool = ThreadPoolExecutor(cores())
+    try:
         return list(pool.map(function, items))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from dberm_pymc.cli.terminal import SPELL_OUT
 from dberm_pymc.errors import InputError
 
 BAD_INPUT = 2
+_INTERRUPTED = 130
 
 app = typer.Typer(
     help="Bout analysis of operant responding in extinction (DBERM).",
@@ -37,6 +38,11 @@ def main() -> None:
         stream.reconfigure(errors=SPELL_OUT)  # type: ignore[union-attr]
     try:
         app()
+    except SystemExit as stop:
+        if stop.code == _INTERRUPTED:  # The files are tidied by now, and Python would wait for a thread that compiles.
+            sys.stdout.flush()
+            os._exit(_INTERRUPTED)
+        raise
     except InputError as error:
         _fail(str(error))
     except OSError as error:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dberm_pymc.hierarchy.problem import Problem
-from dberm_pymc.parameters import B0, COUNT, NAMES, C, Ints
+from dberm_pymc.parameters import B0, COUNT, NAMES, Ints
 from dberm_pymc.sampler.layout import Draws, session_distributions
 from dberm_pymc.sampler.mixtures import Sample, fit_mixture
 from dberm_pymc.sampler.moves.leap import LOG_SD
@@ -14,14 +14,9 @@ from dberm_pymc.sampler.proposals import FALLBACK, Mixtures
 from dberm_pymc.sampler.target import NONE, Kind, Move, Target
 
 # The parameters that leap together, each set led by the one that it is for. A cell needs a delay for a cliff, and can
-# have the slowest declines only if alpha, which is at most beta, sinks as well. Subjects take only the first set.
-_BLOCKS = (
-    ("beta", "b0", "omega"),
-    ("c", "beta", "b0", "omega"),
-    ("alpha", "w0", "beta", "b0", "omega"),
-    ("delta",),
-    ("gamma", "L0"),
-)
+# have the slowest declines only if alpha, which is at most beta, sinks as well.
+_DECLINES = (("beta", "b0", "omega"), ("c", "beta", "b0", "omega"), ("alpha", "w0", "beta", "b0", "omega"))
+_BLOCKS = (*_DECLINES, ("delta",), ("gamma", "L0"))
 # The fallback of the means is this many times as wide as their draws, and has at least this log SD in the first.
 _FALLBACK_WIDENING, _FALLBACK_REACH = 1.5, 3.0
 # The variance of a leap's log estimate is about its sessions times their parameters, over twice the candidates.
@@ -48,24 +43,23 @@ def leap_moves(problem: Problem, target: Target, first_member: int) -> Iterator[
     sessions, blocks = len(target.means.cell), leap_blocks(problem)
     mixture = sessions * (1 + len(blocks))
     for number, block in enumerate(blocks, 1):
-        leapers = list(_cells(problem, target, with_sd=block[0] == C and problem.design.own_sigmas("c")))
-        if number == 1 and problem.design.repeated:
-            leapers += _subjects(target)
-        for members, slot, unit, column in leapers:
+        names = [NAMES[p] for p in block]
+        for members, slot, unit, column in (*_cells(problem, target, names[0]), *_subjects(problem, target, names)):
+            last_member = first_member + len(members)
             candidates = _FEWEST_CANDIDATES + int(_CANDIDATES_A_VALUE * len(members) * len(block))
-            move = Move(Kind.LEAP, block[0], slot, unit, column, first_member, first_member + len(members), 0, mixture)
-            move = move._replace(sd_leaps=int(unit == NONE and slot != NONE))
-            yield (
-                move._replace(sessions_mixture=number * sessions, candidates=min(candidates, _MOST_CANDIDATES)),
-                members,
+            move = Move(Kind.LEAP, block[0], slot, unit, column, first_member, last_member, 0, mixture)._replace(
+                sessions_mixture=number * sessions,
+                candidates=min(candidates, _MOST_CANDIDATES),
+                sd_leaps=int(unit == NONE and slot != NONE),
             )
-            first_member += len(members)
+            yield move, members
+            first_member = last_member
             mixture += 1
 
 
-def _cells(problem: Problem, target: Target, with_sd: bool) -> Iterator[Leaper]:
+def _cells(problem: Problem, target: Target, leader: str) -> Iterator[Leaper]:
     """Each cell; or, where the cells have no means of their own, each level."""
-    means = target.means
+    means, with_sd = target.means, problem.design.own_sigmas(leader)
     columns = means.basis[B0]
     if means.rank[B0] == len(problem.design.cells):
         columns = columns[: means.rank[B0]]
@@ -74,11 +68,16 @@ def _cells(problem: Problem, target: Target, with_sd: bool) -> Iterator[Leaper]:
             yield Leaper(np.flatnonzero(weights[means.cell]), column if with_sd else NONE, column=column)
 
 
-def _subjects(target: Target) -> Iterator[Leaper]:
-    """Subjects' own levels are the first random term."""
-    units = target.effects.unit[0]
-    for unit in np.unique(units):
-        yield Leaper(np.flatnonzero(units == unit), target.spreads.strata, unit)
+def _subjects(problem: Problem, target: Target, names: list[str]) -> Iterator[Leaper]:
+    """Each subject for the first set, and each subject's sessions under one condition for all the sets of a decline."""
+    design = problem.design
+    for k, (key, term) in enumerate(design.random_effects.items()):
+        leaders = [block[0] for block in (_DECLINES if k else _DECLINES[:1])]
+        is_level = term.of_subject and (target.effects.weight[k] == 1).all()
+        if is_level and names[0] in leaders and all(key in design.effects_on(name) for name in names):
+            units = target.effects.unit[k]
+            for unit in np.unique(units):
+                yield Leaper(np.flatnonzero(units == unit), target.spreads.strata + k, unit)
 
 
 def learn_leap(target: Target, mixtures: Mixtures, move: Move, members: Ints, draws: Draws) -> None:

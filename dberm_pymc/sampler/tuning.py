@@ -48,7 +48,7 @@ _RESPONSE, _MEMORY = 0.45, 0.8
 _MOST_RELATIVE = 5.0
 # Leaps guard against modes that the draws so far may not show.
 _LEAST_EFFORT, _LEAST_LEAP_EFFORT = 0.2, 0.5
-_LEAST_WORTH, _GOOD_GAIN = 0.25, 0.1
+_LEAST_WORTH, _GOOD_GAIN, _FREE_ENOUGH = 0.2, 0.1, 1.4
 # How often each kind of move is made, at equal effort. A leap's is divided by its number of candidates.
 _SHARES = {
     Kind.OWN: 0.25,
@@ -181,6 +181,9 @@ class Tuner:
         evaluations = np.maximum(tally[:, EVALUATIONS], 0.2 * tally[:, USES] + 1)
         gain = tally[:, SQUARES] / evaluations / (spread + 1e-300)
 
+        # Where the data pin the sessions even at a small SD, `regress` does the work of the moves that carry them.
+        small = np.take_along_axis(np.quantile(draws.sd, 0.1, axis=0), self.target.spreads.stratum, axis=1)
+        freedom = 1 / (1 + self.schedule.sites.precision.T * small**2)
         gibbs = (kind == Kind.OWN) & (np.asarray(moves.redraw) == 0)
         # Scaling is the way out of the funnel at a small SD, which the draws so far may never have entered.
         needed = gibbs | np.isin(kind, (Kind.REGRESS, Kind.JUMP, Kind.SWAP, Kind.SCALE))
@@ -193,6 +196,9 @@ class Tuner:
                 worth[row] /= len(np.unique(self.target.means.cell[members]))
             else:
                 worth[row] = 1.0
+        for row in np.flatnonzero(np.isin(kind, _OF_MANY_SESSIONS) & (np.asarray(moves.redraw) == 0)):
+            move, members = self._move(row)
+            worth[row] *= np.clip(_FREE_ENOUGH * freedom[move.p, members].mean(), _LEAST_WORTH, 1.0)
         return worth * np.array([_SHARES[kind] for kind in Kind])[kind]
 
     def _need(self, slow: Draws) -> Floats:

@@ -82,3 +82,13 @@ def test_simulated_irts_fit_their_own_model_and_not_the_papers(name):
 
     assert p_value(CASES[name]) > 1e-3
     assert p_value(CASES[name] | {"tail": 0, "shape": 0, "stray": 0}) < 1e-6
+
+
+@pytest.mark.parametrize("params", [FULL, *CASES.values()], ids=["the paper's", *CASES])
+@clocks
+def test_single_precision_gives_the_same_total(params, tick):
+    spans = Intervals.of(dberm.simulate(params, session_length=3600, resolution=tick, seed=1).sessions[0])
+    thetas = as_vector(params) * np.exp(-np.random.default_rng(1).exponential(0.3, (50, len(NAMES))))
+    exact = kernel.totals(thetas, spans.table, tick)
+    single = kernel.totals(thetas.astype(np.float32), spans.single_table, tick)
+    assert single == pytest.approx(exact, abs=2e-5 * len(spans), rel=2e-6)

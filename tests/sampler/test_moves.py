@@ -26,7 +26,7 @@ WEAK = {name: dberm.Prior(median=median, spread=0.5, sigma_scale=0.3) for name, 
 
 def additive():
     """Two factors without their interaction, repeated sessions, and weak priors."""
-    empty = template({"variant": "berm", "resolution": 0.0, "repeated": True}, 100.0)
+    empty = template({"variant": "berm", "resolution": 0.0, "design": "conditions"}, 100.0)
     sessions = [replace(s, columns={**s.columns, "day": s.label[-1] + "th"}) for s in empty.data.sessions]
     return pose(dberm.Data(tuple(sessions)), "berm", resolution=0.0, priors=WEAK, formula="group + day")
 
@@ -44,10 +44,10 @@ def slopes():
 
 
 PROBLEMS = {
-    "groups": lambda: template({"variant": "full", "resolution": 0.0, "repeated": False}, 500.0),
+    "groups": lambda: template({"variant": "full", "resolution": 0.0, "design": "groups"}, 500.0),
     "additive": additive,
     "slopes": slopes,
-    "subjects": lambda: template({"variant": "c=0,gamma=0,alpha=0", "resolution": 0.0, "repeated": True}, 300.0),
+    "subjects": lambda: template({"variant": "c=0,gamma=0,alpha=0", "resolution": 0.0, "design": "conditions"}, 300.0),
 }
 FAULTS = {
     "groups": [("scale", "jacobian"), ("stretch", "jacobian"), ("leap", "jacobian"), ("jump", "proposal")],
@@ -97,7 +97,7 @@ def advance(target, state, schedule, rng, fault):
     if fault == "jacobian":  # A power of sigma less is exactly the Jacobian of log sigma left out.
         target = target._replace(spreads=target.spreads._replace(power=target.spreads.power - 1))
     if fault == "proposal":  # Its density is no longer that of its draws.
-        schedule = schedule._replace(mixtures=schedule.mixtures._replace(scale=1.6 * schedule.mixtures.scale))
+        schedule = schedule._replace(mixtures=schedule.mixtures._replace(scale=0.6 * schedule.mixtures.scale))
     # A column's move meets the group densities through its shears alone.
     widening = 4.0 if fault == "group density" else 1.0
     state.sd[:] *= widening

@@ -52,7 +52,7 @@ def test_dask_and_local_processes_equal_the_serial_result():
         assert runner.run(ranks.ranks, [SETTING], 2, executor=executor) == serial(ranks.ranks, [SETTING], 2)
 
 
-SETTING = {"variant": "berm", "resolution": 0.01, "repeated": False}
+SETTING = {"variant": "berm", "resolution": 0.01, "design": "groups"}
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="kills a process group")

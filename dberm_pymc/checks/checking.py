@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from html import escape
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,26 +24,31 @@ FEWEST_IRTS = 15
 LEVEL = 0.05
 # The one check of groups, not of sessions.
 COUNTS = "counts"
-# For each check, what a statistic above and below the simulated ones suggests; None where only above is misfit.
-MEANINGS: dict[str, tuple[str, str | None]] = {
-    "distribution": (
-        "The IRTs do not have the model's shape: there may be a third kind of pause, or timed rather than random ones.",
-        None,
+
+
+class Meaning(NamedTuple):
+    """What a statistic above and below the simulated ones suggests; `low` is None where only above is misfit."""
+
+    high: str
+    low: str | None = None
+
+
+_MISCOUNTED = "The fit does not predict how much each group responded."
+MEANINGS = {
+    "distribution": Meaning(
+        "The IRTs do not have the model's shape: there may be a third kind of pause, or timed rather than random ones."
     ),
-    "dispersion": (
+    "dispersion": Meaning(
         "Counts from minute to minute vary more than the model allows: "
         "responding may come in episodes longer than bouts.",
         "Counts from minute to minute are steadier than the model allows: responding may be paced.",
     ),
-    "autocorrelation": (
+    "autocorrelation": Meaning(
         "Long IRTs follow long ones, and short follow short: the animal may drift between states that the model lacks.",
         "Long and short IRTs alternate: bouts may have a fixed size, or one press may be recorded twice.",
     ),
-    "rate": (
-        "The rate does not follow the fitted course: responding may warm up, stop abruptly or recover.",
-        None,
-    ),
-    COUNTS: ("The fit does not predict how much each group responded.", None),
+    "rate": Meaning("The rate does not follow the fitted course: responding may warm up, stop abruptly or recover."),
+    COUNTS: Meaning(_MISCOUNTED, _MISCOUNTED),
 }
 
 
@@ -139,9 +145,17 @@ def check(fit: Fitted, *, simulations: int = 199, seed: int = 0) -> Checks:
     return Checks(fit.labelled(table), pd.DataFrame(overall, columns=columns), pd.DataFrame(groups))
 
 
+def _p_value(name: str, values: Floats) -> float:
+    """That of the first value among them all."""
+    above, below = (values >= values[0]).mean(), (values <= values[0]).mean()
+    if MEANINGS[name].low is None:
+        return float(above)
+    return float(min(1.0, 2 * above, 2 * below))
+
+
 def _count(values: Floats) -> dict[str, float]:
     lower, predicted, upper = np.quantile(values[1:], [LEVEL / 2, 0.5, 1 - LEVEL / 2])
-    p = min(1.0, 2 * (values >= values[0]).mean(), 2 * (values <= values[0]).mean())
+    p = _p_value(COUNTS, values)
     return {"observed": values[0], "predicted": predicted, "lower": lower, "upper": upper, "p_value": p}
 
 
@@ -168,11 +182,11 @@ def _simulate(fit: Fitted, session: Session, theta: Floats, rng: np.random.Gener
 def _judge(name: str, values: Floats | None) -> dict[str, object]:
     if values is None:
         return {"statistic": np.nan, "expected": np.nan, "p_value": np.nan, "note": "Too few IRTs to check."}
-    above, below = (values >= values[0]).mean(), (values <= values[0]).mean()
-    high, low = MEANINGS[name]
-    p = above if low is None else min(1.0, 2 * min(above, below))
-    note = "As the model expects." if p > LEVEL else high if above < below else low
-    return {"statistic": values[0], "expected": np.median(values[1:]), "p_value": p, "note": note}
+    p, expected = _p_value(name, values), np.median(values[1:])
+    note: str | None = "As the model expects."
+    if p <= LEVEL:
+        note = MEANINGS[name].high if values[0] > expected else MEANINGS[name].low
+    return {"statistic": values[0], "expected": expected, "p_value": p, "note": note}
 
 
 def _overall(name: str, values: Floats, table: pd.DataFrame) -> dict[str, object]:
@@ -181,7 +195,7 @@ def _overall(name: str, values: Floats, table: pd.DataFrame) -> dict[str, object
     lower, median, upper = np.quantile(values, [0.16, 0.5, 0.84], axis=1, keepdims=True)
     scores = (values - median) / ((upper - lower) / 2 + 1e-12)
     high, low = MEANINGS[name]
-    if low is None and name != COUNTS:
+    if low is None:
         scores = scores.clip(0)
     totals = (scores**2).sum(axis=0)
     p = min(1.0, len(MEANINGS) * (totals >= totals[0]).mean())

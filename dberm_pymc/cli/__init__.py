@@ -3,8 +3,8 @@
 import gc
 import os
 import sys
+import threading
 from _thread import interrupt_main
-from threading import Timer
 
 import typer
 
@@ -39,9 +39,8 @@ def main() -> None:
     try:
         app()
     except SystemExit as stop:
-        if stop.code == _INTERRUPTED:  # The files are tidied by now, and Python would wait for a thread that compiles.
-            sys.stdout.flush()
-            os._exit(_INTERRUPTED)
+        if stop.code == _INTERRUPTED:
+            _abandon_threads()
         raise
     except InputError as error:
         _fail(str(error))
@@ -49,10 +48,17 @@ def main() -> None:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
 
 
+def _abandon_threads() -> None:
+    """The files are tidied by now, and Python would wait for a thread that is still compiling."""
+    if sum(not thread.daemon for thread in threading.enumerate()) > 1:
+        sys.stdout.flush()
+        os._exit(_INTERRUPTED)
+
+
 def _repeat_interrupt(lost: "sys.UnraisableHookArgs") -> None:
     """Python prints and then ignores a Ctrl-C that lands in a finaliser, and figures have many."""
     if isinstance(lost.exc_value, KeyboardInterrupt):
-        Timer(0.05, interrupt_main).start()
+        threading.Timer(0.05, interrupt_main).start()
     else:
         sys.__unraisablehook__(lost)
 

@@ -62,9 +62,10 @@ class DBERM(Continuous):
 
     Examples
     --------
+    >>> start, duration, censored = [0.0, 0.4], [0.4, 12.0], [False, True]
     >>> with pm.Model():
     ...     b0 = pm.LogNormal("b0", -3, 1)
-    ...     DBERM("irt", start=start, censored=censored, delta=0.1, L0=2, w0=3, b0=b0, observed=duration)
+    ...     dberm.DBERM("irt", start=start, censored=censored, delta=0.1, L0=2, w0=3, b0=b0, observed=duration)
     """
 
     rv_type = DBERMRV

@@ -129,7 +129,7 @@ def remarks(data: Data) -> list[str]:
         subjects = dict.fromkeys(session.subject for session in data.sessions if session.subject in data.repeated)
         notes.append(f"Several sessions each, kept apart: {listing(subjects)}.")
     programs = Counter(session.columns["program"] for session in data.sessions if session.columns.get("program"))
-    if programs:
+    if len(programs) > 1:
         notes.append(f"Sessions by program: {listing(f'{name} ({count})' for name, count in programs.items())}.")
     if silent := [session.name for session in data.sessions if not len(session.times)]:
         notes.append(f"No responses: {listing(silent, 30)}. They are counted beside each effect.")

@@ -67,7 +67,9 @@ class SubjectsTable:
         """The sessions that its conditions keep, in the table's order and with its columns."""
         self._check_columns(raws)
         subject_header = self.headers[self.roles["subject"].position]
-        notes += [*self.sheet.notes, f"{self.sheet.source} is matched to the data on its column '{subject_header}'."]
+        notes += self.sheet.notes
+        if plain(subject_header) != "subject":
+            notes.append(f"{self.sheet.source} is matched to the data on its column '{subject_header}'.")
         if "group" in self.roles and plain(name := self.headers[self.roles["group"].position]) != "group":
             notes.append(f"{self.sheet.source}: the column '{name}' gives the groups.")
 

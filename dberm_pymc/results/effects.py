@@ -51,12 +51,12 @@ class Judge:
     def _on_parameter(self, name: str, posterior: Posterior, checked: pd.DataFrame) -> Iterator[dict[str, Any]]:
         design = self.problem.design
         means = CellMeans.of(self.problem, posterior, name, self.standard)
-        cells_pass = shortfall(checked.loc[f"mu_{name}"]).loc[list(design.cells)].to_numpy() <= 1
+        of_cells = shortfall(checked.loc[f"mu_{name}"]).loc[list(design.cells)].to_numpy()
         as_posed = tuple(self.named) == self.problem.named
         for contrast in self.problem.contrasts[name] if as_posed else contrasts(design, name, self.named):
             key = (f"ratio_{name}", contrast.term)
             own = checked.loc[[key]] if key in checked.index else diagnose([key], (means.mu @ contrast.cells)[None])
-            converged = self.trusted and shortfall(own).max() <= 1 and cells_pass[contrast.involved].all()
+            converged = self._converged(contrast, shortfall(own).max(), of_cells)
             verdict = means.verdict(contrast) if converged else Verdict(None, [])
             notes = shared_notes(self.problem, name, converged) + verdict.notes
             row = self._row(means, contrast, Verdict(verdict.credible, notes), converged)
@@ -85,12 +85,13 @@ class Judge:
             return [(True, {})] * len(found)
         ratios = np.array([measured.mu @ contrast.cells for contrast in found])
         own = diagnose([(measured.name, contrast.term) for contrast in found], ratios)
-        cells_pass = shortfall(measured.diagnostics).to_numpy() <= 1
-        passes = [
-            self.trusted and short <= 1 and cells_pass[contrast.involved].all()
-            for contrast, short in zip(found, shortfall(own), strict=True)
-        ]
+        of_cells = shortfall(measured.diagnostics).to_numpy()
+        passes = [self._converged(*pair, of_cells) for pair in zip(found, shortfall(own), strict=True)]
         return list(zip(passes, own[DIAGNOSTICS].to_dict("records"), strict=True))
+
+    def _converged(self, contrast: Contrast, own: float, of_cells: np.ndarray) -> bool:
+        """Whether a contrast may be judged, from its own shortfall and those of all the cell means."""
+        return bool(self.trusted and own <= 1 and (of_cells[contrast.involved] <= 1).all())
 
     def _silent_by_cell(self, measured: Measured) -> np.ndarray:
         design = self.problem.design

@@ -21,9 +21,14 @@ _LESSONS = np.cumsum([3 * sweeps for sweeps, _ in STAGES]).tolist()
 
 
 class SweepStep(BlockedStep):
-    """One sweep a step: ``pm.sample(step=SweepStep(model=model), model=model)``.
+    """One sweep a step, for ``pm.sample``.
 
     The sweep has its own compiled copy of the log-density, so it refuses a model that is not `build_model`'s.
+
+    Examples
+    --------
+    >>> model = dberm.build_model(data, "berm")
+    >>> pm.sample(step=dberm.SweepStep(model=model), model=model)
     """
 
     name = "dberm_sweep"
@@ -79,7 +84,8 @@ class SweepStep(BlockedStep):
         for _ in range(3):
             self.chain.advance(3)
             gaps.append(log_density(self._point()) - log_posterior(self.chain.target, self.chain.state))
-        if not np.ptp(gaps) < 1e-6 * (1 + abs(self.chain.state.log_likelihood.sum())):
+        size = sum(map(len, self.problem.intervals)) + np.abs(self.chain.state.log_likelihood).sum()
+        if not np.ptp(gaps) < 1e-3 + 1e-6 * size:  # The sweep's likelihood has single precision.
             raise InputError("The model's density is no longer build_model's. Build it again from the new data.")
 
 

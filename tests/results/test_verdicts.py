@@ -145,3 +145,18 @@ def test_the_default_samples_parameters_that_aicc_drops_and_shows_them_as_limits
     negligible = fit.groups().query("negligible")
     assert shown["control"].str.fullmatch(r"(under|over) [\d.]+").sum() == (negligible["group"] == "control").sum() > 0
     assert not pd.isna(by_parameter(fit.effects()).loc["b0", "credible"])
+
+
+def test_an_upper_limit_does_not_depend_on_how_deep_the_priors_floor_lies(fit):
+    """The likelihood of alpha is half-normal with the scale 1e-4, whose 97.5% limit is 2.24e-4."""
+    rng = np.random.default_rng(1)
+    plain, reported = [], []
+    for floor in (-15.0, -30.0):
+        grid = np.linspace(floor, -6, 20_000)
+        likelihood = stats.halfnorm.pdf(np.exp(grid), scale=1e-4)
+        mu = rng.choice(grid, (4, 20_000, 2), p=likelihood / likelihood.sum())
+        means = CellMeans.of(fit.problem, {"mu_beta": mu}, "beta", Standard())
+        plain.append(Standard().interval(mu[..., 0])[-1])
+        reported.append(Standard().interval(mu[..., 0], means.unsunk_weights(np.array([True, False])))[-1])
+    assert np.exp(plain).max() < 1.4e-4
+    assert np.exp(reported) == pytest.approx(2.24e-4, rel=0.2)

@@ -1,9 +1,15 @@
 import numpy as np
+import pytest
 
 from dberm_pymc.hierarchy.problem import pose
-from dberm_pymc.parameters import B0
+from dberm_pymc.parameters import B0, COUNT, C
 from dberm_pymc.sampler.chain import start_chains
 from dberm_pymc.sampler.kept import Kept
+from dberm_pymc.sampler.layout import Draws
+from dberm_pymc.sampler.mixtures import Sample, fit_mixture
+from dberm_pymc.sampler.proposals import empty_mixtures
+from dberm_pymc.sampler.scouts import scout
+from dberm_pymc.sampler.transport import fit_sites
 from tests.conftest import SIMPLE
 
 
@@ -24,3 +30,40 @@ def test_the_starts_are_possible_and_wider_apart_than_the_posterior(fit):
     assert all(np.isfinite(chain.state.log_likelihood).all() for chain in chains)
     starts = np.array([chain.state.values[:, B0] for chain in chains])
     assert (starts.std(axis=0) > 1.5 * fit.posterior["log_b0"].std(axis=(0, 1))).all()
+
+
+def test_a_history_takes_later_draws_at_the_wider_spacing():
+    history = Kept(np.arange(1.0, 801.0)[None])
+    history.add(Kept(np.arange(802.0, 1602.0, 2)[None], thin=2))
+    assert (history.sweeps, set(np.diff(history.draws[0]))) == (1600, {2})
+
+
+def test_a_mixture_learns_a_narrow_mode_from_one_short_stay():
+    rng = np.random.default_rng(1)
+    points = rng.normal(0, 3, (2000, COUNT))
+    points[700:730] = rng.normal(2, 0.02, (30, COUNT))
+    mixtures = empty_mixtures(1)
+    mixtures.size[0], mixtures.places[0, :3] = 3, (0, 1, 2)
+    fit_mixture(mixtures, 0, Sample.of(points, np.zeros_like(points), np.ones_like(points)))
+    on_the_mode = (np.abs(mixtures.centre[0, :3] - 2) < 0.05).all(axis=0) & (mixtures.scale[0, :3] < 0.1).all(axis=0)
+    assert mixtures.weight[0, on_the_mode].sum() > 0.015 * mixtures.weight[0].sum()
+
+
+def test_sites_recover_a_normal_likelihood():
+    """One session's likelihood has the SD 0.5 about 1, and the other's is flat."""
+    rng = np.random.default_rng(1)
+    mean, sd = rng.normal(0, 1, (4000, 2)), rng.uniform(0.5, 3, (4000, 2))
+    precision = np.array([4.0, 0.0])
+    total = precision + sd**-2
+    sites = fit_sites(rng.normal((precision + mean / sd**2) / total, total**-0.5), mean, sd)
+    assert sites.precision == pytest.approx(precision, rel=0.15, abs=0.01)
+    assert sites.centre[0] + sites.slope[0] / sites.precision[0] == pytest.approx(1, abs=0.05)
+
+
+def test_scouts_show_a_late_decline_and_leave_the_chains_alone(data):
+    problem = pose(data, "gamma=0,alpha=0,omega=0")
+    chains = start_chains(problem, np.random.default_rng(1).spawn(4))
+    before = [chain.state.values.copy() for chain in chains]
+    delays = np.exp(Draws.of(chains[0].target, scout(problem, chains)).mu[:, C])
+    assert (delays > 0.2 * data.longest).mean() > 0.1
+    assert all(np.array_equal(chain.state.values, values) for chain, values in zip(chains, before, strict=True))

@@ -39,6 +39,11 @@ def _reporting(fit: Fit) -> list[str]:
         "medians, and was called credible if its interval excluded 1 by more than its Monte Carlo error, unless that "
         "rested on the prior."
     ]
+    if fit.groups()["rests_on_prior"].any():
+        sentences.append(
+            "Where a group's value could not be told from zero, its limit was taken under a prior that is flat in the "
+            "value itself."
+        )
     if standard.margin:
         sentences.append(f"It was called equivalent if its interval lay within a factor of {standard.margin:g} of 1.")
     if averaged := nuisances(design):
@@ -59,7 +64,9 @@ def _reporting(fit: Fit) -> list[str]:
 
 def _preparation(fit: Fit) -> list[str]:
     reading, silent = fit.data.reading, len(fit.data.sessions) - len(fit.data.responding)
-    sentences = ["The data were simulated."] * ("simulated" in reading)
+    sentences = []
+    if "simulated" in reading:
+        sentences.append("The data were simulated.")
     if "exclude" in reading:
         sentences.append(f"We excluded {listing(reading['exclude'], 100)}.")
     if "debounce" in reading:
@@ -68,7 +75,9 @@ def _preparation(fit: Fit) -> list[str]:
         sentences.append("Only the part of each session from {:g} s to {:g} s was used.".format(*reading["window"]))
     if any(len(session.reinforcers) for session in fit.data.sessions):
         sentences.append("Intervals in which a reinforcer was delivered were left out.")
-    return sentences + [f"{counted(silent, 'further session')} without responses could not be modelled."] * bool(silent)
+    if silent:
+        sentences.append(f"{counted(silent, 'further session')} without responses could not be modelled.")
+    return sentences
 
 
 def _likelihood(fit: Fit) -> list[str]:
@@ -123,7 +132,9 @@ def _priors(fit: Fit) -> list[str]:
     if earlier:
         kept = f"its {earlier} sessions were kept in the model"
         sentences.append(f"The posterior of an earlier fit served as the prior: {kept}.")
-    return sentences + ["The model was extended by the analyst with further terms."] * extended
+    if extended:
+        sentences.append("The model was extended by the analyst with further terms.")
+    return sentences
 
 
 def _sampling(fit: Fit) -> list[str]:

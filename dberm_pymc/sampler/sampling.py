@@ -2,7 +2,7 @@
 
 The moves are tuned in rounds, until the run has a fair idea of how many sweeps it needs. Then the tuning is frozen,
 the draws so far are set aside, and only fresh ones are judged and kept. If those show that the idea was far off, as
-when a chain finds a new mode, tuning resumes, and the next frozen run must be longer.
+when a chain finds a new mode, the moves learn from them too, and a new frozen run follows.
 """
 
 from dataclasses import dataclass
@@ -17,29 +17,34 @@ from dberm_pymc.parameters import Floats
 from dberm_pymc.progress import progress_bar
 from dberm_pymc.sampler.chain import STAGES, Chain, advance_all, start_chains, tuner_of, work_of_sweep
 from dberm_pymc.sampler.convergence import LEVEL, Key, diagnose, reported, shortfall, too_close_to_call
+from dberm_pymc.sampler.effort import slowness
 from dberm_pymc.sampler.kept import USUALLY_KEPT, Kept, shortened
 from dberm_pymc.sampler.layout import Draws, name_draws
 from dberm_pymc.sampler.scouts import scout
 from dberm_pymc.sampler.start import rescue
-from dberm_pymc.sampler.tuning import slowness
 
 CHAINS = 4
 MAX_SWEEPS = 100_000
 
-_SHORTEST_ROUND, _ROUND_SHARE, _FEWEST_DRAWS, _JUDGED_IN_TUNING = 160, 0.4, 16, 500
+_FEWEST_DRAWS = 16
+# A round of tuning has so many sweeps, plus these shares of this spell of tuning and of the run before it.
+_SHORTEST_ROUND, _SHARE_OF_SPELL, _SHARE_OF_EARLIER = 160, 0.4, 0.1
+_JUDGED_IN_TUNING = 500
 # To settle a verdict, a fit may keep this many draws a chain, as long as they hold no more individual values than this.
 _MOST_KEPT, _MOST_VALUES = 8000, 3_200_000
-# The first draws of tuning are far from the posterior, so this share of the run is forgotten as it grows.
+# The first draws of tuning are far from the posterior, so this share of the run is forgotten, up to so many sweeps.
 _BURN, _MOST_BURNT = 0.2, 400
-# A round adds between these shares of the run so far. Short rounds overshoot less, and teach the tuner more often.
+# A round adds between these shares to a frozen run. Short rounds overshoot less.
 _GROWTH = (0.15, 0.5)
 # Tuning ends once it has lasted this share of the sweeps that seem needed, or of those allowed.
 _TUNING_SHARE, _MOST_TUNING = 0.25, 0.4
-# A frozen run that is still this many times too short, and has had its planned length, goes back to tuning.
-_FAR_OFF, _FIRST_LOOK = 2.5, 0.4
+# A frozen run is first judged at this share of its planned length.
+_FIRST_LOOK = 0.4
+# It is given up if it still lacks this many times that length, and more than all the sweeps so far.
+_FAR_OFF = 2.5
 # To settle a verdict, a converged run may go on to this many times its length.
 _FOR_VERDICTS = 2.5
-# But by no more than this many intervals times sweeps, about a minute of one core. Among a large study's many
+# But by no more than this many intervals times sweeps, about half a minute of one core. Among a large study's many
 # comparisons, some limit always lies near 1.
 _MOST_WORK_FOR_VERDICTS = 30_000_000
 _SUSPECTS = 8
@@ -69,13 +74,12 @@ class _Run:
         self.sweeps += draws * thin
         return advance_all(self.chains, draws, thin, gain, self.bar.update)
 
-    def extend(self, record: Kept, sweeps: float, gain: float = 0.0) -> Floats:
-        """Run on within the limit, and return the new draws."""
+    def extend(self, record: Kept, sweeps: float, gain: float = 0.0) -> None:
+        """Run on within the limit."""
         allowed = min(int(sweeps), self.max_sweeps - self.sweeps)
         record.make_room(allowed)
         recent = self.advance(max(-(-allowed // record.thin), _FEWEST_DRAWS), record.thin, gain)
         record.draws = np.concatenate([record.draws, recent], axis=1)
-        return recent
 
     def posterior(self, record: Kept) -> Posterior:
         target = self.chains[0].target
@@ -99,7 +103,8 @@ class _Run:
         began, needed = self.sweeps, np.inf
         while self.sweeps < min(_TUNING_SHARE * needed, _MOST_TUNING * self.max_sweeps):
             recent = Kept(history.draws[:, :0], most=_JUDGED_IN_TUNING)
-            self.extend(recent, _SHORTEST_ROUND + _ROUND_SHARE * (self.sweeps - began) + 0.1 * began, _TUNING_GAIN)
+            sweeps = _SHORTEST_ROUND + _SHARE_OF_SPELL * (self.sweeps - began) + _SHARE_OF_EARLIER * began
+            self.extend(recent, sweeps, _TUNING_GAIN)
             needed = recent.sweeps * self.assess(recent, screen_only=True)[0]
             self.learn(recent, history)
         return min(needed, self.sweeps / _TUNING_SHARE)

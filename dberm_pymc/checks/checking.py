@@ -82,8 +82,9 @@ class Checks:
         if self.passed is None:
             return f"The model could not be checked: no session has {FEWEST_IRTS} IRTs."
         checked = self.table["p_value"].notna().sum() // len(Statistics._fields)
+        sessions = "1 session" if checked == 1 else f"{checked} sessions"
         outcome = "The checks found no misfit" if self.passed else "The model does not fully describe these data"
-        return f"{outcome}, allowing for {checked} session{'s' * int(checked != 1)} and {len(MEANINGS)} checks."
+        return f"{outcome}, allowing for {sessions} and {len(MEANINGS)} checks."
 
     @property
     def suggestions(self) -> list[str]:

@@ -26,11 +26,8 @@ def with_random_terms(design: Design, batches: Mapping[str, pd.Series]) -> Desig
         terms |= _responses(design, terms["subject"])
     for column, labels in batches.items():
         units = design.modelled(pd.factorize(labels)[0])
-        name = (
-            column
-            if column.isidentifier() and column not in ("group", "session", "condition")
-            else f"batch_{plain(column)}"
-        )
+        is_free = column.isidentifier() and column not in ("group", "session", "condition")
+        name = column if is_free else f"batch_{plain(column)}"
         terms[name] = replace(_term(units[:, None], np.ones(len(units)), column), of_subject=False, column=column)
     return replace(design, random_effects=terms)
 

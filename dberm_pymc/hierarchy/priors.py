@@ -52,7 +52,9 @@ class Prior:
                 object.__setattr__(self, field.name, as_number(value, field.name))
         pairs = [pair for pair in (self.bounds, self.median_bounds, self.sigma_bounds) if pair is not None]
         numbers = [number for number in (self.median, self.spread, self.sigma_scale) if number is not None]
-        if not all(len(p) == 2 and 0 < p[0] < p[1] < inf for p in pairs) or not all(0 < n < inf for n in numbers):
+        in_order = all(len(pair) == 2 and 0 < pair[0] < pair[1] < inf for pair in pairs)
+        positive = all(0 < number < inf for number in numbers)
+        if not (in_order and positive):
             raise InputError(f"{self}: every value must be above 0, and bounds must be (lower, upper).")
 
 

@@ -170,7 +170,9 @@ def _direction(space: Space, work: Work, z: Floats, holding: int) -> float:
         unblocked = 0
         for row in range(count):
             i = work.moving[row]
-            if not ((z[i] <= space.lower[i] and work.step[i] < 0) or (z[i] >= space.upper[i] and work.step[i] > 0)):
+            through_floor = z[i] <= space.lower[i] and work.step[i] < 0
+            through_ceiling = z[i] >= space.upper[i] and work.step[i] > 0
+            if not (through_floor or through_ceiling):
                 work.moving[unblocked] = i
                 unblocked += 1
         if unblocked == count:
@@ -267,5 +269,6 @@ def climb(space: Space, work: Work, starts: Floats, hold_c: bool, tolerance: flo
     for row in range(len(starts)):
         value = ascend(space, work, starts[row], hold_c, tolerance, rival)
         values[row] = value if value == value else -np.inf
-        rival = max(rival, values[row]) if rival > -np.inf else rival
+        if rival > -np.inf:
+            rival = max(rival, values[row])
     return values

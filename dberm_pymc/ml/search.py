@@ -137,7 +137,8 @@ def _scan_c(space: Space, spans: Intervals, points: Floats) -> Floats:
     """Try c in the gaps between the responses around each point's own, and return the best few tries."""
     gaps = np.append(0.0, starts.gaps(spans)) / space.length
     reach = min(len(gaps) // len(points) + 3, _SCAN)
-    near = (np.searchsorted(gaps, points[:, C])[:, None] + np.arange(-reach, reach)).clip(0, len(gaps) - 1)
+    own = np.searchsorted(gaps, points[:, C])
+    near = np.clip(own[:, None] + np.arange(-reach, reach), 0, len(gaps) - 1)
     thetas = np.repeat([to_parameters(space, point) for point in points], 2 * reach, axis=0)
     thetas[:, C] = gaps[near.ravel()] * space.length
     order = np.argsort(-totals(thetas, space.table, space.resolution))

@@ -35,7 +35,10 @@ _WIDER = {
 
 def aicc(log_likelihood: float, k: int, n: int) -> float:
     """Eq. A.3: -2 log ML + 2 k + 2 k (k + 1) / (n - k - 1). Infinite where n - k - 1 <= 0."""
-    return -2 * log_likelihood + 2 * k + 2 * k * (k + 1) / (n - k - 1) if n - k - 1 > 0 else inf
+    freedom = n - k - 1
+    if freedom <= 0:
+        return inf
+    return -2 * log_likelihood + 2 * k + 2 * k * (k + 1) / freedom
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -51,7 +51,9 @@ def changepoints(spans: Intervals, length: float) -> Floats:
     """Candidates for c: spread over the responses and over the session, and around the last responses."""
     times = np.append(0.0, spans.start)
     spread = times[np.linspace(0, len(times) - 1, 10).astype(int)]
-    return np.unique(np.concatenate([spread, gaps(spans)[-6:], times[-5:-1], np.linspace(0, times[-1], 8)])) / length
+    late = np.append(gaps(spans)[-6:], times[-5:-1])
+    even = np.linspace(0, times[-1], 8)
+    return np.unique(np.concatenate([spread, late, even])) / length
 
 
 def steps(spans: Intervals, length: float) -> Floats:

@@ -46,7 +46,9 @@ class LogDensity(_NumbaOnly):
             )
         by = outputs[1] * cotangents[0]
         # The density depends on the start only through start - c, and on the duration through duration - delta.
-        return [pt.concatenate([by, pt.stack([-by[C], -by[DELTA], 0 * by[C]])]), grad_undefined(self, 1, inputs[1])]
+        by_start, by_duration, by_censoring = -by[C], -by[DELTA], pt.zeros_like(by[C])
+        by_columns = pt.concatenate([by, pt.stack([by_start, by_duration, by_censoring])])
+        return [by_columns, grad_undefined(self, 1, inputs[1])]
 
 
 class Irts(_NumbaOnly):

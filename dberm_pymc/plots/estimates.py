@@ -1,6 +1,7 @@
 """Groups' estimates with the single animals, and what the hierarchy does to those."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -91,7 +92,8 @@ def _parameter(ax: Axes, rows: pd.DataFrame, places: Sequence[Panel], scale: flo
 
     labels = [literal(panel.title, 22) for panel in places]
     crowded = len(labels) * max(map(len, labels)) > 28
-    ax.set_xticks(range(len(places)), labels, rotation=40 * crowded, ha="right" if crowded else "center")
+    slant: dict[str, Any] = {"rotation": 40, "ha": "right"} if crowded else {}
+    ax.set_xticks(range(len(places)), labels, **slant)
     limits = scale * rows.loc[~of_animals, ["lower", "upper"]]
     lowest = max(min(dots.min(), limits["lower"].min()), dots.min() / 10)
     highest = min(max(dots.max(), limits["upper"].max()), dots.max() * 10)
@@ -121,22 +123,19 @@ def shrinkage(fit: Fit, x: str = "L0", y: str = "w0") -> Figure:
         raise InputError(f"{x} and {y} must both be free in the variant {fit.variant}.")
     ml = fit.selected_ml if {x, y} <= set(fit.selected_ml.variant.free) else fit.ml
     figure, axes = grid(2, 2, 2.8)
-    pair, group = (
-        [NAMES.index(x), NAMES.index(y)],
-        pd.factorize(np.array([fit.group_of(s) for s in fit.data.responding])),
-    )
+    pair = [NAMES.index(x), NAMES.index(y)]
+    group, labels = pd.factorize(np.array([fit.group_of(session) for session in fit.data.responding]))
     alone, pooled = (estimates[:, pair].clip(np.exp(FLOOR), np.inf) for estimates in (ml.estimates, fit.estimates))
     alone = alone.clip(pooled.min(axis=0) / _CAP, np.maximum(_CAP, 3 * pooled.max(axis=0)))
     axes[1].plot(*np.stack([alone, pooled]).transpose(2, 0, 1), color="#bbbbbb", lw=0.5)
     both = np.vstack([alone, pooled])
-    for ax, points, title in zip(
-        axes, (alone, pooled), (f"Maximum likelihood, {ml.variant}", "Hierarchical"), strict=True
-    ):
-        for index in range(len(group[1])):
-            ax.plot(*points[group[0] == index].T, **series(index) | {"ls": ""}, ms=4.5, mec="white", mew=0.4)
+    by_title = {f"Maximum likelihood, {ml.variant}": alone, "Hierarchical": pooled}
+    for ax, (title, points) in zip(axes, by_title.items(), strict=True):
+        for index in range(len(labels)):
+            ax.plot(*points[group == index].T, **series(index) | {"ls": ""}, ms=4.5, mec="white", mew=0.4)
         limits = np.array([both.min(axis=0) / 1.5, both.max(axis=0) * 1.5]).T
         ax.set(title=title, xlabel=_axis_label(pair[0]), ylabel=_axis_label(pair[1]), xlim=limits[0], ylim=limits[1])
         log_axis(ax, "x")
         log_axis(ax, "y")
-    legend(figure, [fit.labels.in_words(label) for label in group[1][:_MOST_NAMED]], ls="")
+    legend(figure, [fit.labels.in_words(label) for label in labels[:_MOST_NAMED]], ls="")
     return figure

@@ -42,10 +42,10 @@ def _page(plot: SessionPlot, fit: Fitted, indices: range) -> Figure:
     for place, index in enumerate(indices):
         ax = plot(fit, index, figure.add_subplot(rows, columns, place + 1))
         ax.locator_params(axis="x", nbins=4)
-        ax.set(
-            xlabel=ax.get_xlabel() if place >= len(indices) - columns else "",
-            ylabel=ax.get_ylabel() * (place % columns == 0),
-        )
+        if place < len(indices) - columns:
+            ax.set_xlabel("")
+        if place % columns:
+            ax.set_ylabel("")
         handles, labels = ax.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
     figure.legend(

@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 
 from dberm_pymc.errors import InputError
 from dberm_pymc.hierarchy.prior_draws import draw_unconstrained
+from dberm_pymc.likelihood.averages import overall_rate
 from dberm_pymc.parameters import B0, BETA, L0, PARAMETERS, W0, Floats
 from dberm_pymc.plots.style import BLACK, BLUE, GREY, grid, legend, log_axis, series, styled
 from dberm_pymc.results.fit import Fit
@@ -40,7 +41,7 @@ def _prior_sessions(fit: Fit, animals: int) -> list[tuple[Floats, float]]:
     draws = draw_unconstrained(fit.problem, 10 * animals, rng)
     cohorts, sessions = np.arange(10 * animals), rng.integers(draws.possible.shape[1], size=10 * animals)
     thetas = draws.thetas[cohorts, sessions][draws.possible[cohorts, sessions]][:animals]
-    pace = (1 + thetas[:, L0]) / (thetas[:, L0] / np.maximum(thetas[:, W0], 1e-300) + 1 / thetas[:, B0])
+    pace = overall_rate(0.0, thetas[:, L0], thetas[:, W0], thetas[:, B0])
     fastest = np.where(thetas[:, BETA] > 0, np.maximum(pace, thetas[:, W0]), pace)
     spans = np.minimum(length, 0.1 * MAX_SIMULATED / fastest)
     return [(draw_session(theta, span, rng), length / span) for theta, span in zip(thetas, spans, strict=True)]

@@ -135,7 +135,8 @@ def check_codes(events: Sequence[Events], options: Options, source: str) -> None
     if not options.response and len(counts) > 1:
         raise InputError(f"{source} holds several kinds of event: {describe_codes(counts)}. Choose with --response.")
     wanted = [*options.response_codes, *(code for code in (options.start_code, options.end_code) if code is not None)]
-    wanted += options.reinforcer if all(one.reinforcers is None for one in events) else []
+    if all(one.reinforcers is None for one in events):
+        wanted += options.reinforcer
     if wanted and any(one.codes is None for one in events):
         raise InputError(
             f"{source} has no event codes to find {listing(wanted)} among. Name them with --codes or --packing."

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from dberm_pymc.errors import InputError, listing
+from dberm_pymc.errors import InputError, tally
 from dberm_pymc.labels import plain
 from dberm_pymc.readers.events import Events, Raw, header_fields, stamp_label
 from dberm_pymc.readers.numbers import moments, numbers
@@ -103,8 +103,9 @@ def check_pokes(counts: Mapping[Code, int], options: Options) -> list[str]:
         missed = {name: count for name, count in pokes.items() if code_key(name) not in wanted}
         if not missed or len(missed) == len(pokes):
             continue
-        others = listing(f"{name} ({count})" for name, count in missed.items())
-        found = f"FED3 also logged {side.lower()} pokes as {others}. To count them all, give --response Any{side}."
+        found = (
+            f"FED3 also logged {side.lower()} pokes as {tally(missed)}. To count them all, give --response Any{side}."
+        )
         if sum(missed.values()) > _FEW_POKES * sum(pokes.values()):
             chosen = ",".join(name for name in counts if isinstance(name, str) and code_key(name) in wanted)
             raise InputError(f"{found} To leave them out, add --where Event={chosen}.")

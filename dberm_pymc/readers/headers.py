@@ -68,9 +68,9 @@ def find(headers: Sequence[str], role: str, source: str = "") -> Column | None:
             )
         if found:
             return Column(found[0], _unit(headers[found[0]]), spellings.startswith("irt"))
-    bare = [
-        i for i, header in enumerate(headers) if role == "time" and _words(header) in (["seconds"], ["ms"], ["minutes"])
-    ]
+    if role != "time":
+        return None
+    bare = [i for i, header in enumerate(headers) if _words(header) in (["seconds"], ["ms"], ["minutes"])]
     return Column(bare[0], _unit(headers[bare[0]])) if bare else None
 
 

@@ -63,7 +63,9 @@ class Block:
             )
         values = self.arrays[letter.upper()]()
         ends = np.flatnonzero(np.abs(values - END_MARKER) < 0.02)
-        return values[: ends[0]] if len(ends) else np.trim_zeros(values, "b") if trim else values
+        if len(ends):
+            return values[: ends[0]]
+        return np.trim_zeros(values, "b") if trim else values
 
     def could_hold(self, letter: str, count: int) -> bool:
         """Whether an array may have `count` values or more. It is quicker to tell than to parse the array."""

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dberm_pymc.data import Session, first_bad_time
-from dberm_pymc.errors import InputError, listing
+from dberm_pymc.errors import InputError, tally
 from dberm_pymc.labels import plain
 from dberm_pymc.parameters import Floats
 from dberm_pymc.readers.events import Events, Raw
@@ -31,10 +31,7 @@ class Removed:
 
     def notes(self) -> list[str]:
         """A sentence for each reason."""
-        return [
-            f"Left out {counts.total():,} {reason}: {listing(f'{name} ({n})' for name, n in counts.items())}."
-            for reason, counts in self.counts.items()
-        ]
+        return [f"Left out {counts.total():,} {reason}: {tally(counts)}." for reason, counts in self.counts.items()]
 
 
 def from_origin(raw: Raw, events: Events, options: Options) -> Events:
@@ -170,7 +167,7 @@ def _check_one_kind(raw: Raw, events: Events, kept: np.ndarray) -> None:
     for name, values in events.marks.items():
         counts = {value: count for value, count in values[kept].value_counts().items() if count}
         if len(counts) > 1:
-            found = listing(f"{value or '(empty)'} ({count})" for value, count in counts.items())
+            found = tally({value or "(empty)": count for value, count in counts.items()})
             raise InputError(
                 f"{raw.place}: the column '{name}' has the values {found}, so the rows may not all be one response. "
                 f'Choose with --where "{name}={next(iter(counts))}", or count them all with '

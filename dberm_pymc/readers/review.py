@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from dberm_pymc.data import Data
-from dberm_pymc.errors import InputError, listing
+from dberm_pymc.errors import InputError, listing, tally
 from dberm_pymc.readers.events import Events, Raw
 from dberm_pymc.readers.options import Options, code_key
 
@@ -130,14 +130,14 @@ def remarks(data: Data) -> list[str]:
         notes.append(f"Several sessions each, kept apart: {listing(subjects)}.")
     programs = Counter(session.columns["program"] for session in data.sessions if session.columns.get("program"))
     if len(programs) > 1:
-        notes.append(f"Sessions by program: {listing(f'{name} ({count})' for name, count in programs.items())}.")
+        notes.append(f"Sessions by program: {tally(programs)}.")
     if silent := [session.name for session in data.sessions if not len(session.times)]:
         notes.append(f"No responses: {listing(silent, 30)}. They are counted beside each effect.")
-    counts = {s.name: int((np.diff(s.times) < BOUNCE_SECONDS + 1e-6).sum()) for s in data.sessions}
+    counts = Counter({s.name: int((np.diff(s.times) < BOUNCE_SECONDS + 1e-6).sum()) for s in data.sessions})
     if data.tick < BOUNCE_SECONDS and any(counts.values()):
         notes.append(
             f"IRTs of {BOUNCE_SECONDS:g} s or less look like switch bounce: "
-            f"{listing(f'{name} ({count})' for name, count in counts.items() if count)}. "
+            f"{tally(+counts)}. "
             "Fits on a clock allow for such strays. To remove them from the counts too, give --debounce 0.05."
         )
     return notes

@@ -66,11 +66,9 @@ class Sheet:
         """The rows beneath the header by line number, as categories of text; `numeric` as numbers if it can be."""
         width = max(map(len, self.top[header:]))
         # The header is parsed with the rest, for pandas turns categories that are all digits, such as 007, to numbers.
-        blanks = {
-            column: ["", *[self.top[header][column]] * (column == numeric)]
-            for column in range(width)
-            if column < len(self.top[header])
-        }
+        blanks = {column: [""] for column in range(len(self.top[header]))}
+        if numeric is not None and numeric in blanks:
+            blanks[numeric].append(self.top[header][numeric])
         try:
             table = pd.read_csv(
                 io.BytesIO(self.content),
@@ -111,9 +109,10 @@ class Sheet:
 
 def labels(column: pd.Series) -> pd.Series:
     """A column as categories of trimmed text, missing where it is blank."""
-    places, distinct = (
-        (column.array.codes, column.cat.categories) if column.dtype == "category" else pd.factorize(column)
-    )
+    if column.dtype == "category":
+        places, distinct = column.array.codes, column.cat.categories
+    else:
+        places, distinct = pd.factorize(column)
     codes, names = pd.factorize(pd.Series([unescape(_cell(value).strip()) or None for value in distinct], dtype=object))
     if not np.array_equal(codes, np.arange(len(codes))):
         places = np.append(codes, -1)[places]
@@ -169,9 +168,7 @@ def open_sheet(table: PathLike | pd.DataFrame, name: str | None, holds_table: Ca
     """A table from anywhere. Of a workbook, the sheet with this `name`, or else the only one that `holds_table`."""
     if isinstance(table, pd.DataFrame):
         frame = table.reset_index() if any(table.index.names) else table
-        text = pd.DataFrame(
-            {i: c if c.dtype.kind == "f" and (c % 1 > 0).any() else labels(c) for i, (_, c) in enumerate(frame.items())}
-        )
+        text = pd.DataFrame({position: _as_typed(column) for position, (_, column) in enumerate(frame.items())})
         return Sheet("the DataFrame", text.to_csv(index=False, header=list(map(str, frame))).encode(), ",")
     path = checked(table)
     if not is_workbook(path):
@@ -185,6 +182,12 @@ def open_sheet(table: PathLike | pd.DataFrame, name: str | None, holds_table: Ca
     others = listing(title for title in sheets if title != chosen[0])
     sheet = sheets[chosen[0]]
     return Sheet(sheet.source, sheet.content, ",", [f"{path}: the sheets {others} were not read."] if others else [])
+
+
+def _as_typed(column: pd.Series) -> pd.Series:
+    """Fractions stay numbers. Anything else becomes labels, so that 3.0 reads 3."""
+    has_fractions = column.dtype.kind == "f" and (column % 1 > 0).any()
+    return column if has_fractions else labels(column)
 
 
 def _worksheets(path: Path) -> dict[str, Sheet]:

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from dberm_pymc.errors import listing
+from dberm_pymc.errors import listing, tally
 from dberm_pymc.fitted import Fitted
 from dberm_pymc.parameters import HALF_LIVES, NAMES, PAPERS, PARAMETERS
 from dberm_pymc.reporting.tables import NOT_ESTIMATED, rounded
@@ -13,7 +13,7 @@ from dberm_pymc.variants import FOLLOWERS
 
 def counted(number: int, noun: str) -> str:
     """A number with its noun, in the plural if need be."""
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def comparisons(fit: Fit, effects: pd.DataFrame) -> str:
@@ -74,8 +74,7 @@ def strays(fit: Fitted) -> str:
     found = fit.strays()
     if found.empty:
         return "No IRT looks like a stray, such as a switch's bounce or a repeated row."
-    counts = found.groupby("subject", sort=False).size()
-    where = listing(f"{subject} ({count})" for subject, count in counts.items())
+    where = tally(found.groupby("subject", sort=False).size().to_dict())
     return f"The fit takes {counted(len(found), 'short IRT')} for strays, which do not set delta: {where}."
 
 
@@ -87,4 +86,6 @@ def convergence(fit: Fit) -> str:
         f"Over {len(table)} quantities the largest R-hat was {table['r_hat'].max():.3f} (at most {MAX_R_HAT} is "
         f"required), and the smallest effective sample size {ess:.0f} (at least {MIN_ESS})."
     )
-    return text + f" NUTS diverged in {counted(record.divergences, 'draw')}." * (record.sampler == "nutpie")
+    if record.sampler == "nutpie":
+        text += f" NUTS diverged in {counted(record.divergences, 'draw')}."
+    return text

@@ -28,12 +28,17 @@ def rounded(value: float, figures: int = 2) -> str:
         return "" if np.isnan(value) else f"{value:g}"
     short = float(f"{value:.{figures}g}")
     power = int(np.floor(np.log10(abs(short))))
-    return f"{short:.{max(figures - 1 - power, 0)}f}" if -5 <= power < 6 else f"{short:.{figures - 1}e}"
+    if not -5 <= power < 6:
+        return f"{short:.{figures - 1}e}"
+    decimals = max(figures - 1 - power, 0)
+    return f"{short:.{decimals}f}"
 
 
 def interval(middle: float, lower: float, upper: float, ratio: bool = False) -> str:
     """An estimate with its interval. A ratio gets more figures where two would round a limit to 1."""
-    figures = next((n for n in (2, 3) if not ratio or all(float(rounded(v, n) or 0) != 1 for v in (lower, upper))), 4)
+    figures = 2
+    while ratio and figures < 4 and any(float(rounded(limit, figures) or 0) == 1 for limit in (lower, upper)):
+        figures += 1
     return f"{rounded(middle, figures)} ({rounded(lower, figures)}\N{EN DASH}{rounded(upper, figures)})"
 
 
@@ -94,9 +99,11 @@ def spreads(fit: "Fit", groups: pd.DataFrame) -> list[pd.DataFrame]:
     return _side_by_side(rows, "Multiplicative SD")
 
 
-def verdict(credible: object) -> str:
+def verdict(outcome: object, yes: str = "credible", no: str = "includes 1") -> str:
     """A verdict in words."""
-    return "no verdict" if pd.isna(credible) else "credible" if credible else "includes 1"
+    if pd.isna(outcome):
+        return "no verdict"
+    return yes if outcome else no
 
 
 def ratios(fit: "Fit", effects: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -112,9 +119,7 @@ def ratios(fit: "Fit", effects: pd.DataFrame) -> dict[str, pd.DataFrame]:
     if "p_direction" in effects:
         shown["P(direction)"] = effects["p_direction"].map(_probability)
     if "equivalent" in effects:
-        shown["Equivalent"] = [
-            "no verdict" if pd.isna(one) else "yes" if one else "not shown" for one in effects["equivalent"]
-        ]
+        shown["Equivalent"] = [verdict(one, "yes", "not shown") for one in effects["equivalent"]]
     notes = effects["note"].str.removesuffix(AMONG_RESPONDERS).str.removesuffix("; ")
     table = pd.DataFrame(shown | {"Note": notes})
     return {term: _without_empty_columns(table[effects["term"] == term]) for term in terms}
@@ -159,9 +164,8 @@ def selection(chosen: "Selection") -> pd.DataFrame:
     """Tables 2 and 3."""
     formats = {"log_likelihood": "{:.1f}", "aicc": "{:.1f}", "delta": "{:.1f}", "weight": "{:.2f}"}
     table = chosen.table.assign(**{name: chosen.table[name].map(form.format) for name, form in formats.items()})
-    table.loc[(table["variant"] == chosen.best) & ~table.duplicated("variant", keep="last"), "variant"] += (
-        "  (selected)"
-    )
+    winner = (table["variant"] == chosen.best) & ~table.duplicated("variant", keep="last")
+    table.loc[winner, "variant"] += "  (selected)"
     names = ["Phase", "Variant", "k", "n", "log ML", "AICc", "Δ", "Weight"]
     return table.astype(str).replace("inf", "undefined").set_axis(names, axis=1)
 

@@ -34,7 +34,8 @@ def _leave_out(block: Floats) -> Floats:
     weights = np.exp(np.maximum(lowest - block, -700))
     mean = weights.mean(axis=(0, 1))
     elpd = lowest - np.log(mean)
-    result = np.array([elpd, np.full(len(elpd), np.nan), lowest + np.log((1 / weights).mean(axis=(0, 1))) - elpd])
+    fitted = lowest + np.log((1 / weights).mean(axis=(0, 1)))
+    result = np.array([elpd, np.full(len(elpd), np.nan), fitted - elpd])
     if (uneven := mean < 1 / _EVEN).any():
         with np.errstate(all="ignore"):
             result[:, uneven] = array_stats.loo(np.ascontiguousarray(block[..., uneven].transpose(2, 0, 1)))
@@ -63,10 +64,18 @@ def compare(fits: Sequence[Fit | PathLike] | Mapping[str, Fit | PathLike]) -> pd
     points = [pointwise_loo(fit) for _, fit in named]
     best = max((elpd for elpd, _, _ in points), key=np.sum)
     rows = [
-        {"fit": name, "variant": fit.variant.name, "elpd": elpd.sum(), "se": np.sqrt(len(elpd) * elpd.var())}
-        | {"p_loo": effective.sum(), "elpd_diff": (elpd - best).sum()}
-        | {"diff_se": np.sqrt(len(elpd) * (elpd - best).var()), "pareto_k_high": int((k > HIGH_K).sum())}
-        | {"pareto_k_above_1": int((k > 1).sum()), "aicc": aicc(fit.ml.log_likelihood, fit.ml.k, len(elpd))}
+        {
+            "fit": name,
+            "variant": fit.variant.name,
+            "elpd": elpd.sum(),
+            "se": np.sqrt(len(elpd) * elpd.var()),
+            "p_loo": effective.sum(),
+            "elpd_diff": (elpd - best).sum(),
+            "diff_se": np.sqrt(len(elpd) * (elpd - best).var()),
+            "pareto_k_high": int((k > HIGH_K).sum()),
+            "pareto_k_above_1": int((k > 1).sum()),
+            "aicc": aicc(fit.ml.log_likelihood, fit.ml.k, len(elpd)),
+        }
         for (name, fit), (elpd, k, effective) in zip(named, points, strict=True)
     ]
     table = pd.DataFrame(rows).sort_values("elpd", ascending=False, ignore_index=True)

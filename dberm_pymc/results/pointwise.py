@@ -101,11 +101,14 @@ def _quadrature(
     limits = np.minimum(limits, np.exp(ceiling))
     ends = np.sort([0.0, limits[0] - 2 * r - _DEPTH / rate, *(limits - 2 * r), *limits])
     cuts = np.log(np.maximum(ends, np.exp(floor)))
-    low = np.maximum(np.minimum(mean, np.log(max(limits[0] - 2 * r, np.exp(floor)))) - _REACH * sd, floor)
+    first_fall = np.log(max(limits[0] - 2 * r, np.exp(floor)))
+    low = np.maximum(np.minimum(mean, first_fall) - _REACH * sd, floor)
     edges = np.clip(cuts, low[:, None], np.maximum(mean + _REACH * sd, low)[:, None])
     edges = np.sort(np.column_stack([edges, np.clip(mean, edges[:, 0], edges[:, -1])]), axis=1)
     half = np.diff(edges, axis=1)[..., None] / 2
-    return (edges[:, :-1, None] + half * (1 + _NODES)).reshape(len(mean), -1), (half * _WEIGHTS).reshape(len(mean), -1)
+    nodes = edges[:, :-1, None] + half * (1 + _NODES)
+    weights = half * _WEIGHTS
+    return nodes.reshape(len(mean), -1), weights.reshape(len(mean), -1)
 
 
 def with_log_likelihood(problem: Problem, idata: xr.DataTree, draws: int, integrate: bool) -> xr.DataTree:

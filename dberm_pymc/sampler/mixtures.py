@@ -73,20 +73,16 @@ def session_sample(target: Target, draws: Draws, s: int) -> Sample:
 
 def fit_mixture(mixtures: Mixtures, index: int, sample: Sample) -> None:
     """Fit one mixture. Its fallback is the sample's distribution itself."""
-    draws = len(sample.points)
+    draws, places = len(sample.points), mixtures.places[index, : mixtures.size[index]]
     mixtures.precision[index] = sample.precision
-    scratch = np.zeros((draws, COMPONENTS)), np.full(draws, np.inf), np.zeros(max(draws // _STAY_DRAWS, 1))
-    _fit(
-        _Fitting(
-            mixtures,
-            index,
-            mixtures.places[index, : mixtures.size[index]],
-            sample,
-            proposal_work(),
-            *scratch,
-            np.zeros((COUNT, COUNT, COMPONENTS)),
-        )
-    )
+    scratch = {
+        "shares": np.zeros((draws, COMPONENTS)),
+        "distances": np.full(draws, np.inf),
+        "surprise": np.zeros(max(draws // _STAY_DRAWS, 1)),
+        "covariance": np.zeros((COUNT, COUNT, COMPONENTS)),
+    }
+    _fit(_Fitting(mixtures, index, places, sample, proposal_work(), **scratch))
+
     mixtures.weight[index, FALLBACK] = 0.0
     mixtures.centre[index, :, FALLBACK] = mixtures.slopes[index, :, :, FALLBACK] = 0.0
     mixtures.standardised[index, :, FALLBACK] = 1.0

@@ -78,9 +78,8 @@ def power(
     base = _baseline(source, None if group is None else as_text(group, "The group"))
     lengths = [as_number(length, "session_length") for length in as_list(session_length)]
     lengths = lengths or [base.session_length or 0.0]
-    names = [as_text(name, "A parameter") for name in as_list(parameters)] or list(
-        parse_variant(base.variant).core.free
-    )
+    names = [as_text(name, "A parameter") for name in as_list(parameters)]
+    names = names or list(parse_variant(base.variant).core.free)
     sizes = [as_whole(size, "subjects") for size in as_list(subjects)]
     ratio = as_number(ratio, "The ratio")
     _check(base, names, sizes, lengths, ratio, priors)
@@ -98,10 +97,10 @@ def power(
     results = iter(run(detect, possible, replicates, seed=seed, executor=executor, store=store, progress=progress))
     rows = []
     for setting in settings:
-        refusal = refusals[setting["parameter"]]
-        rows.append(
-            _row(setting, []) | {"mc_error": np.nan, "note": refusal} if refusal else _row(setting, next(results))
-        )
+        if refusal := refusals[setting["parameter"]]:
+            rows.append(_row(setting, []) | {"mc_error": np.nan, "note": refusal})
+        else:
+            rows.append(_row(setting, next(results)))
     return pd.DataFrame(rows)
 
 

@@ -1,9 +1,10 @@
 """Move the cell means along one column of the design, and their sessions with them.
 
 Proposal
-    mu -> mu + t column and likewise x, by slice sampling; or one t uniform over all that the bounds allow.
+    mu -> mu + t column, by slice sampling, and x as `transport` has it; or one t uniform over all that the bounds
+    allow, and x all the way.
 Jacobian
-    1. The residuals stay as they are.
+    1, since each x is only shifted.
 Why
     It is the non-centred update of a mean. Where the data say little about each session, the centred one in
     `regress` moves by only an SD over the root of their number. A redraw crosses a plateau at once.

@@ -1,9 +1,9 @@
 """Move one random effect, and its sessions with it.
 
 Proposal
-    u -> u + t and x -> x + weight t, by slice sampling; or one fresh u from its distribution.
+    u -> u + t, by slice sampling, and x as `transport` has it; or one fresh u from its distribution, and x all the way.
 Jacobian
-    1. The residuals stay as they are.
+    1, since each x is only shifted.
 Why
     When the residual SD is small, neither a subject's effect nor its sessions can move far without the other.
 """

@@ -3,7 +3,7 @@
 Proposal
     Independence Metropolis, from a mixture of multivariate t distributions. A component describes a parameter by its
     log value where the data fix that, and by its standardised residual where the group does, so that it follows the
-    group's mean and SD.
+    group's mean and SD. Those also set the components' weights, and the move leaves them alone.
 Jacobian
     1 / SD for each standardised coordinate, which enters the proposal density.
 Why

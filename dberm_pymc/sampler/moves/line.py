@@ -1,8 +1,8 @@
 """A slice update along a line, which `own`, `effect`, `column`, `scale` and `stretch` each aim in their own way.
 
 The means of one parameter of some sessions are displaced by ``step * direction``, or their residual SD is multiplied by
-``1 + step``. Their values follow, wholly or as `transport` has it. Each session's other parameters are sheared
-along with it, by a function of the moved one alone, which adds nothing to the Jacobian.
+``1 + step``. Their values follow, wholly or as `transport` has it. Each session's other parameters are sheared along,
+by a function of the moved one alone, which adds nothing to the Jacobian.
 
 A shear follows a ridge of the likelihood, and the hierarchy must be able to follow too. Where the move has a column
 or a random effect, the other parameters' coefficients or effects carry the mean shear. Their residuals take the rest
@@ -17,14 +17,7 @@ from dberm_pymc.likelihood.compiling import inlined
 from dberm_pymc.likelihood.lanes import load, minimum, splat, store, sum_of, where
 from dberm_pymc.parameters import COUNT, Floats, Ints
 from dberm_pymc.sampler.carrying import carried_log_prior, carrier_weight, carry_out
-from dberm_pymc.sampler.density import (
-    allowed,
-    commit,
-    expected,
-    inverse_sds,
-    likelihood_change,
-    sd_log_prior,
-)
+from dberm_pymc.sampler.density import allowed, commit, expected, inverse_sds, likelihood_change, sd_log_prior
 from dberm_pymc.sampler.slicing import shrink
 from dberm_pymc.sampler.target import LOWER, NONE, PADDED, UPPER, Line, Move, Shears, Sites, State, Target, Trial
 from dberm_pymc.sampler.transport import transport

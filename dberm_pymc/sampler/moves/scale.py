@@ -4,10 +4,10 @@ Proposal
     A slice update of log(SD + knee). The steps do not shrink with the SD, as those of log SD would.
 Jacobian
     Multiplying n values by f gives f^n, which cancels their n densities' 1 / SD. What remains is that of the
-    coordinate, in `line`.
+    coordinate and of the `transport`, in `line`.
 Why
-    It is the non-centred update of an SD, and the way out of the funnel in which the SD and all its residuals are
-    near 0.
+    It is the non-centred update of an SD, as far as each session's data allow, and the way out of the funnel in which
+    the SD and all its residuals are near 0.
 """
 
 import numpy as np

@@ -42,8 +42,8 @@ _TUNING_SHARE, _MOST_TUNING = 0.25, 0.4
 _FIRST_LOOK = 0.4
 # It is given up if it still lacks this many times that length, and more than all the sweeps so far.
 _FAR_OFF = 2.5
-# To settle a verdict, a converged run may go on to this many times its length.
-_FOR_VERDICTS = 2.5
+# To settle a verdict, a converged run may go on to this many times its length, or to so many sweeps.
+_FOR_VERDICTS, _SWEEPS_FOR_VERDICTS = 2.5, 3000
 # But by no more than this many intervals times sweeps, about half a minute of one core. Among a large study's many
 # comparisons, some limit always lies near 1.
 _MOST_WORK_FOR_VERDICTS = 30_000_000
@@ -149,7 +149,8 @@ class _Run:
         affordable = _MOST_WORK_FOR_VERDICTS / work_of_sweep(self.chains[0].target)
         if affordable < converged_at:
             return converged_at
-        return min(_FOR_VERDICTS * converged_at, converged_at + affordable)
+        wanted = max(_FOR_VERDICTS * converged_at, _SWEEPS_FOR_VERDICTS)
+        return min(wanted, converged_at + affordable)
 
     def _better_afresh(self, remaining: float, planned: float) -> bool:
         """Whether to tune again and start a new frozen run, rather than give this one the sweeps that it lacks."""

@@ -66,7 +66,7 @@ class SweepStep(BlockedStep):
             if len(self.history) in _LESSONS[1:]:
                 since = _LESSONS[_LESSONS.index(len(self.history)) - 1]
                 self.tuner.learn(np.array([self.history[since:]]), np.array([self.history[_LESSONS[0] :]]))
-        return {**point, **self._point()}, []
+        return {**point, **self._point()}, [{}]
 
     def _point(self) -> dict[str, Floats]:
         values = state_values(self.problem, self.chain.target, self.chain.state)

@@ -58,7 +58,7 @@ def test_the_sweep_and_the_model_have_one_density(name):
         )
     from_model, from_sweep = np.array(pairs).T
     assert np.ptp(from_model) > 1
-    assert np.ptp(from_model - from_sweep) < 1e-7
+    assert np.ptp(from_model - from_sweep) < 1e-3  # The sweep's likelihood has single precision.
     assert log_density({rv.name: values[rv.name] + 40 * (rv.name == "log_b0") for rv in model.free_RVs}) == -np.inf
 
 
@@ -112,7 +112,7 @@ def assert_agree(one, other):
 
 def test_the_step_method_agrees_with_fit():
     model = dberm.build_model(SMALL, "berm", priors="weak").copy()
-    options = {"chains": 2, "cores": 1, "random_seed": 1, "progressbar": False, "compute_convergence_checks": False}
+    options = {"chains": 2, "cores": 1, "random_seed": 1, "compute_convergence_checks": False}
     trace = pm.sample(400, tune=450, step=dberm.SweepStep(model=model), model=model, **options)
     assert_agree(trace.posterior["mu_b0"].values, dberm.fit(SMALL, "berm", priors="weak", seed=1).posterior["mu_b0"])
 

@@ -72,9 +72,14 @@ def _means(problem: Problem) -> Means:
         means.bounds[:, p] = prior.mu_bounds
         means.prior_centre[p, :rank], means.prior_precision[p, :rank, :rank] = prior.on_basis(basis)
         for other, theirs in directions.items():
-            equal = np.isclose(along[:, None], theirs).all(axis=2)
-            means.twin[p, : len(along), NAMES.index(other)] = np.where(equal.any(axis=1), equal.argmax(axis=1), NONE)
+            means.twin[p, : len(along), NAMES.index(other)] = _twins(along, theirs)
     return means
+
+
+def _twins(columns: Floats, others: Floats) -> list[int]:
+    """For each column, the index of the one among the others that equals it, or NONE."""
+    places = {tuple(other): place for place, other in enumerate(others.round(9).tolist())}
+    return [places.get(tuple(column), NONE) for column in columns.round(9).tolist()]
 
 
 def _directions(problem: Problem, name: str) -> Floats:

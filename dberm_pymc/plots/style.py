@@ -28,7 +28,12 @@ DASHES = ("-", "--", "-.", ":")
 # Inches across a journal's two columns.
 PAGE_WIDTH = 7.2
 # The marks within each decade, for an axis that spans fewer decades than this.
-_LOG_MARKS = {0.6: (1, 1.5, 2, 3, 4, 5, 7), 1.4: (1, 2, 5), 2.3: (1, 3)}
+_LOG_MARKS = {
+    0.25: (1, 1.1, 1.2, 1.3, 1.5, 1.7, 2, 2.5, 3, 3.5, 4, 5, 6, 7, 8, 9),
+    0.6: (1, 1.5, 2, 3, 4, 5, 7),
+    1.4: (1, 2, 5),
+    2.3: (1, 3),
+}
 
 STYLE: dict[Any, Any] = {
     "font.size": 8,

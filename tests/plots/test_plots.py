@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 import dberm_pymc as dberm
 from dberm_pymc import plots
 from dberm_pymc.data import Session
-from dberm_pymc.plots.style import literal
+from dberm_pymc.plots.style import literal, log_axis
 
 SESSION_PLOTS = [plots.irts, plots.rate, plots.survivor, plots.cumulative, plots.qq]
 
@@ -124,3 +124,10 @@ def test_thirty_groups_fit_on_a_page():
     fit = dberm.fit(data, "poisson", seed=1, max_sweeps=1, reference="g0")
     for plot in (plots.forest, plots.sources, plots.response_rate, plots.estimates, plots.trajectories):
         assert plot(fit).get_figheight() < 12
+
+
+@pytest.mark.parametrize("limits", [(0.76, 1.0), (0.9, 1.3), (30, 50), (0.01, 100)])
+def test_a_logarithmic_axis_has_enough_ticks_to_be_read(limits):
+    ax = Figure().add_subplot(xlim=limits)
+    log_axis(ax, "x")
+    assert 3 <= sum(limits[0] <= tick <= limits[1] for tick in ax.get_xticks()) <= 8

@@ -19,7 +19,7 @@ _DECLINES = (("beta", "b0", "omega"), ("c", "beta", "b0", "omega"), ("alpha", "w
 _BLOCKS = (*_DECLINES, ("delta",), ("gamma", "L0"))
 # The fallback of the means is this many times as wide as their draws, and has at least this log SD in the first.
 _FALLBACK_WIDENING, _FALLBACK_REACH = 1.5, 3.0
-# The variance of a leap's log estimate is about its sessions times their parameters, over twice the candidates.
+# The variance of a leap's log estimate grows with its sessions times their parameters, and so must the candidates.
 _FEWEST_CANDIDATES, _CANDIDATES_A_VALUE, _MOST_CANDIDATES = 2, 0.09, 40
 
 

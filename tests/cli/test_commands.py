@@ -1,8 +1,10 @@
 import os
 import re
+import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from html import unescape
 from pathlib import Path
 
@@ -87,7 +89,11 @@ def test_bad_input_exits_2_with_a_message(run, line, message):
     assert (status, message in printed) == (2, True)
 
 
-def test_ctrl_c_in_a_finaliser_still_stops_the_command(run, monkeypatch):
+def test_ctrl_c_in_a_finaliser_still_stops_the_command(run, monkeypatch, request):
+    # A shell's background jobs ignore Ctrl-C.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(partial(signal.signal, signal.SIGINT, before))
+
     class Interrupted:
         def __del__(self):
             raise KeyboardInterrupt

@@ -8,7 +8,7 @@ import numpy as np
 from dberm_pymc.hierarchy.problem import Problem
 from dberm_pymc.parameters import B0, COUNT, NAMES, Ints
 from dberm_pymc.sampler.layout import Draws, session_distributions
-from dberm_pymc.sampler.mixtures import Sample, fit_mixture
+from dberm_pymc.sampler.mixtures import Sample, drawn_places, fit_mixture
 from dberm_pymc.sampler.moves.leap import LOG_SD
 from dberm_pymc.sampler.proposals import FALLBACK, Mixtures
 from dberm_pymc.sampler.target import NONE, Kind, Move, Target
@@ -19,6 +19,7 @@ _DECLINES = (("beta", "b0", "omega"), ("c", "beta", "b0", "omega"), ("alpha", "w
 _BLOCKS = (*_DECLINES, ("delta",), ("gamma", "L0"))
 # The fallback of the means is this many times as wide as their draws, and has at least this log SD in the first.
 _FALLBACK_WIDENING, _FALLBACK_REACH = 1.5, 3.0
+_EVENNESS = 0.5
 # The variance of a leap's log estimate grows with its sessions times their parameters, and so must the candidates.
 _FEWEST_CANDIDATES, _CANDIDATES_A_VALUE, _MOST_CANDIDATES = 2, 0.09, 40
 
@@ -85,12 +86,12 @@ def learn_leap(target: Target, mixtures: Mixtures, move: Move, members: Ints, dr
     weights = mixtures.precision[move.sessions_mixture + members, :COUNT]
     means, _ = session_distributions(target, draws, members)
     points = np.einsum("dps,sp->dp", means, weights / weights.sum(axis=0))
-    places = mixtures.places[move.sessions_mixture, : mixtures.size[move.sessions_mixture]]
+    places = drawn_places(mixtures, move.sessions_mixture)
     if move.sd_leaps:
         points[:, LOG_SD] = np.log(draws.sd[:, move.p, move.slot])
         places = np.append(places, LOG_SD)
     mixtures.size[move.mixture], mixtures.places[move.mixture, : len(places)] = len(places), places
-    fit_mixture(mixtures, move.mixture, Sample.of(points, np.zeros_like(points), np.ones_like(points)))
+    fit_mixture(mixtures, move.mixture, Sample.of(points, np.zeros_like(points), np.ones_like(points)), _EVENNESS)
 
     spread = _FALLBACK_WIDENING * points[:, places].std(axis=0) + 1e-6
     spread[0] = max(spread[0], _FALLBACK_REACH)

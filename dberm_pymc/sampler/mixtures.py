@@ -19,6 +19,7 @@ from dberm_pymc.sampler.proposals import (
     Mixtures,
     ProposalWork,
     densities,
+    drawn,
     proposal_work,
     row,
     set_errors,
@@ -56,7 +57,8 @@ class _Fitting(NamedTuple):
 
     mixtures: Mixtures
     mixture: int
-    places: Ints
+    places: Ints  # of the coordinates that are drawn
+    evenness: float
     sample: Sample
     work: ProposalWork
     shares: Floats  # (draw, component)
@@ -71,9 +73,17 @@ def session_sample(target: Target, draws: Draws, s: int) -> Sample:
     return Sample.of(draws.values[..., s], means[..., 0], sds[..., 0])
 
 
-def fit_mixture(mixtures: Mixtures, index: int, sample: Sample) -> None:
-    """Fit one mixture. Its fallback is the sample's distribution itself."""
-    draws, places = len(sample.points), mixtures.places[index, : mixtures.size[index]]
+def drawn_places(mixtures: Mixtures, index: int) -> Ints:
+    """The parameters that a mixture draws."""
+    return mixtures.places[index, mixtures.given[index] : mixtures.size[index]]
+
+
+def fit_mixture(mixtures: Mixtures, index: int, sample: Sample, evenness: float) -> None:
+    """Fit one mixture. Its fallback is the sample's distribution itself.
+
+    At an `evenness` of 0 the components' weights follow their shares of the draws, and at 1 they are equal.
+    """
+    draws, places = len(sample.points), drawn_places(mixtures, index)
     mixtures.precision[index] = sample.precision
     scratch = {
         "shares": np.zeros((draws, COMPONENTS)),
@@ -81,7 +91,7 @@ def fit_mixture(mixtures: Mixtures, index: int, sample: Sample) -> None:
         "surprise": np.zeros(max(draws // _STAY_DRAWS, 1)),
         "covariance": np.zeros((COUNT, COUNT, COMPONENTS)),
     }
-    _fit(_Fitting(mixtures, index, places, sample, proposal_work(), **scratch))
+    _fit(_Fitting(mixtures, index, places, evenness, sample, proposal_work(), **scratch))
 
     mixtures.weight[index, FALLBACK] = 0.0
     mixtures.centre[index, :, FALLBACK] = mixtures.slopes[index, :, :, FALLBACK] = 0.0
@@ -171,11 +181,12 @@ def _set_centres(fitting: _Fitting, counts: Lanes) -> None:
     """Describe each coordinate in the way that makes it narrower, and begin the covariance with a margin."""
     mixtures, sample, index = fitting.mixtures, fitting.sample, fitting.mixture
     fitting.covariance[:] = 0.0
-    for i, p in enumerate(fitting.places):
+    for i, p in enumerate(mixtures.places[index, : mixtures.size[index]]):
         plain, plain_variance = _moments(fitting, counts, sample.points, p, False)
         score, score_variance = _moments(fitting, counts, sample.points, p, True)
         log_sd, _ = _moments(fitting, counts, sample.log_sds, p, False)
-        standardised = log(score_variance / plain_variance) + 2.0 * log_sd < -1e-6
+        needed_gain = np.inf if i < mixtures.given[index] else 1e-6
+        standardised = log(plain_variance / score_variance) - 2.0 * log_sd > needed_gain
         store(mixtures.standardised[index], i * COMPONENTS, where(standardised, 1.0, 0.0))
         store(mixtures.centre[index], i * COMPONENTS, where(standardised, score, plain))
         variance = where(standardised, score_variance, plain_variance)
@@ -245,8 +256,9 @@ def _share_out(fitting: _Fitting, counts: Lanes) -> None:
 def _set_gates(fitting: _Fitting, counts: Lanes) -> None:
     """Rare modes are proposed more often than they are visited, or a chain would linger in them."""
     mixtures, index = fitting.mixtures, fitting.mixture
-    log_weight = 0.5 * log(counts)
-    for i, p in enumerate(fitting.places):
+    log_weight = (1 - fitting.evenness) * log(counts)
+    for i in drawn(mixtures, index):
+        p = mixtures.places[index, i]
         for part, values in enumerate((fitting.sample.means, fitting.sample.log_sds)):
             centre, variance = _moments(fitting, counts, values, p, False)
             variance = variance + 0.01

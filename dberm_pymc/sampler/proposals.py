@@ -2,6 +2,7 @@
 
 A component describes a coordinate either as it is, or as a standardised residual under a session's distribution.
 That distribution also sets the components' weights: those lead that were learned under a similar one.
+The first coordinates may be given: they stay as they are, and the others are regressed on them.
 The components lie in the lanes of a vector.
 """
 
@@ -26,6 +27,7 @@ class Mixtures(NamedTuple):
     """Arrays by mixture, then by coordinate where they have one, and last by component."""
 
     size: Ints  # the number of coordinates
+    given: Ints  # how many of those are not drawn
     places: Ints  # of each in a padded vector of parameters
     precision: Floats  # of each parameter over all the draws
     weight: Floats  # before the gate; 0 until a mixture is fitted
@@ -54,6 +56,7 @@ def empty_mixtures(count: int) -> Mixtures:
     by_coordinate = ("standardised", "centre", "scale", "inverse_scale")
     return Mixtures(
         size=np.zeros(count, dtype=np.int64),
+        given=np.zeros(count, dtype=np.int64),
         places=np.zeros((count, COUNT), dtype=np.int64),
         precision=np.ones((count, PADDED)),
         weight=np.zeros((count, COMPONENTS)),
@@ -74,6 +77,12 @@ def proposal_work() -> ProposalWork:
 def row(array: Floats, index: int) -> Lanes:
     """The vector at this index of an array's last axis but one."""
     return load(array, index * COMPONENTS)
+
+
+@inlined
+def drawn(mixtures: Mixtures, mixture: int) -> range:
+    """The coordinates that a mixture draws."""
+    return range(mixtures.given[mixture], mixtures.size[mixture])
 
 
 @inlined
@@ -104,7 +113,7 @@ def standardise(work: ProposalWork, means: Lanes, inverse_sds: Lanes) -> None:
 def set_heights(mixtures: Mixtures, work: ProposalWork, mixture: int, weights: Lanes) -> None:
     """Get ready for one mixture's density, with these weights."""
     heights = weights
-    for i in range(mixtures.size[mixture]):
+    for i in drawn(mixtures, mixture):
         standardised = row(mixtures.standardised[mixture], i) > 0.0
         jacobian = where(standardised, work.inverse_sds[mixtures.places[mixture, i]], 1.0)
         heights = heights * jacobian * row(mixtures.inverse_scale[mixture], i)
@@ -117,12 +126,12 @@ def open_gate(mixtures: Mixtures, work: ProposalWork, mixture: int) -> None:
     """Get ready for one mixture, with the weights that suit the distribution."""
     centre, precision = mixtures.gate_centre[mixture], mixtures.gate_precision[mixture]
     distance = splat(0.0)
-    for i in range(mixtures.size[mixture]):
+    for i in drawn(mixtures, mixture):
         p = mixtures.places[mixture, i]
         of_mean = work.means[p] - row(centre, 2 * i)
         of_sd = work.log_sds[p] - row(centre, 2 * i + 1)
         distance = distance + (of_mean * of_mean * row(precision, 2 * i) + of_sd * of_sd * row(precision, 2 * i + 1))
-    weights = row(mixtures.weight, mixture) * _falloff(distance, 2 * mixtures.size[mixture])
+    weights = row(mixtures.weight, mixture) * _falloff(distance, 2 * len(drawn(mixtures, mixture)))
     weights = weights * ((1 - FALLBACK_WEIGHT) / sum_of(weights)) + load(_ONLY_FALLBACK, 0)
     set_heights(mixtures, work, mixture, weights)
 
@@ -144,13 +153,13 @@ def set_errors(mixtures: Mixtures, work: ProposalWork, mixture: int, point: Floa
 def densities(mixtures: Mixtures, work: ProposalWork, mixture: int) -> Lanes:
     """Each component's weighted density at the point whose errors were set, up to a constant."""
     distance = splat(0.0)
-    for i in range(mixtures.size[mixture]):
+    for i in drawn(mixtures, mixture):
         unexplained = row(work.errors, i)
         for j in range(i):
             unexplained = unexplained - row(mixtures.slopes[mixture, i], j) * row(work.errors, j)
         white = unexplained * row(mixtures.inverse_scale[mixture], i)
         distance = distance + white * white
-    return load(work.heights, 0) * _falloff(distance, mixtures.size[mixture])
+    return load(work.heights, 0) * _falloff(distance, len(drawn(mixtures, mixture)))
 
 
 @inlined
@@ -180,12 +189,16 @@ def propose(mixtures: Mixtures, work: ProposalWork, mixture: int, point: Floats,
         k += 1
         left -= work.weights[k]
 
-    stretch = _t_stretch(_degrees(mixtures.size[mixture]), rng)
+    stretch = _t_stretch(_degrees(len(drawn(mixtures, mixture))), rng)
     errors = work.errors[0]
-    for i in range(mixtures.size[mixture]):
+    for i in range(mixtures.given[mixture]):
+        errors[i] = point[mixtures.places[mixture, i]] - mixtures.centre[mixture, i, k]
+    for i in drawn(mixtures, mixture):
         error = stretch * mixtures.scale[mixture, i, k] * rng.standard_normal()
         for j in range(i):
             error += mixtures.slopes[mixture, i, j, k] * errors[j]
         errors[i] = error
-        p, drawn = mixtures.places[mixture, i], mixtures.centre[mixture, i, k] + error
-        point[p] = work.means[p] + drawn / work.inverse_sds[p] if mixtures.standardised[mixture, i, k] else drawn
+        p = mixtures.places[mixture, i]
+        point[p] = mixtures.centre[mixture, i, k] + error
+        if mixtures.standardised[mixture, i, k]:
+            point[p] = work.means[p] + point[p] / work.inverse_sds[p]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dberm_pymc.hierarchy.problem import Problem
-from dberm_pymc.parameters import COUNT, DELTA, L0, NAMES, PARAMETERS, SHAPE, STRAY, TAIL, C, Ints
+from dberm_pymc.parameters import B0, BETA, GAMMA, OMEGA, COUNT, DELTA, L0, NAMES, PARAMETERS, SHAPE, STRAY, TAIL, W0, C, Ints
 from dberm_pymc.sampler.layout import draw_sizes
 from dberm_pymc.sampler.leaps import leap_blocks, leap_moves
 from dberm_pymc.sampler.moves.line import TALLIES
@@ -16,6 +16,8 @@ from dberm_pymc.sampler.target import NONE, PADDED, Kind, Move, Shears, Sites, T
 
 _REDRAWN = (Kind.OWN, Kind.EFFECT, Kind.COLUMN)
 _FIRST_KNEE = 0.2
+# A leap's candidates are regressed on those of these parameters that stay as they are.
+_GIVEN = (GAMMA, OMEGA, BETA, TAIL, SHAPE, L0, W0, B0)
 
 
 class _Entry(NamedTuple):
@@ -76,8 +78,10 @@ def _mixtures(problem: Problem, target: Target, leaps: int) -> Mixtures:
     mixtures = empty_mixtures(sessions * len(blocks) + leaps)
     for number, block in enumerate(blocks):
         own = slice(number * sessions, (number + 1) * sessions)
-        mixtures.size[own] = len(block)
-        mixtures.places[own, : len(block)] = block
+        given = [p for p in _GIVEN if p in problem.variant.indices and p not in block]
+        places = [*given, *block]
+        mixtures.size[own], mixtures.given[own] = len(places), len(given)
+        mixtures.places[own, : len(places)] = places
     return mixtures
 
 

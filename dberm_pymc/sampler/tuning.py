@@ -24,6 +24,7 @@ _MOST_DRAWS = 2000
 _KNEE = 0.7
 # Mixtures are refitted for the sessions that are at least this share as slow as the slowest.
 _REFIT = 0.3
+_EVENNESS, _JUMP_EVENNESS = 0.2, 0.5
 
 
 class Tuner:
@@ -112,7 +113,7 @@ class Tuner:
         def learn_session(s: int) -> None:
             sample = session_sample(self.target, draws, s)
             for first in firsts:
-                fit_mixture(mixtures, first + s, sample)
+                fit_mixture(mixtures, first + s, sample, _EVENNESS if first else _JUMP_EVENNESS)
 
         parallel_map(learn_session, np.flatnonzero(due).tolist())
         due_leaps = [(move, members) for move, members in leaps if due[members].any()]

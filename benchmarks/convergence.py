@@ -4,6 +4,7 @@ Each argument is a `fit.nc`, as `benchmarks.studies` leaves them.
 """
 
 import argparse
+import tempfile
 import time
 from dataclasses import replace
 from unittest.mock import patch
@@ -12,9 +13,12 @@ import numpy as np
 import pandas as pd
 
 import dberm_pymc as dberm
+from benchmarks.features import command
+from dberm_pymc.data import Session
+from dberm_pymc.parameters import NAMES
 from dberm_pymc.sampler import sampling
 from dberm_pymc.sampler.convergence import reported
-from dberm_pymc.simulation import draw_session
+from dberm_pymc.simulation import draw_session, draw_subject
 from dberm_pymc.studies import runner
 
 LONGER = 20
@@ -29,6 +33,40 @@ def cohort_like(fit, rng):
         times = draw_session(theta, session.length, rng, first=session.times[0], resolution=fit.resolution)
         sessions.append(replace(session, times=times, reinforcers=np.empty(0)))
     return dberm.Data(tuple(sessions))
+
+
+def larger_than(fit, subjects, days, rng):
+    """New animals under one posterior draw of a fit of `group * C(day)`, with each of its days drawn out to several."""
+    draw = rng.integers(1000)
+    hyper = {name: values.reshape(-1, *values.shape[2:])[draw] for name, values in fit.posterior.items()}
+    cells = np.reshape(fit.problem.design.cells, (2, -1))
+    length, sessions = fit.data.longest, []
+
+    def vector(pattern, *index):
+        return np.array([hyper[key][index] if (key := pattern.format(name)) in hyper else 0.0 for name in NAMES])
+
+    sampled = np.isin(NAMES, fit.variant.pooled)
+    for subject in range(subjects):
+        group, effects = subject % 2, rng.normal(0, vector("sigma_subject_{}"))
+        for day in range(days):
+            cell = group * cells.shape[1] + day * cells.shape[1] // days
+            theta = draw_subject(np.exp(vector("mu_{}", cell) + effects) * sampled, vector("sigma_{}"), rng, length)
+            times = draw_session(theta, length, rng, resolution=fit.resolution)
+            columns = {"group": "ab"[group], "day": str(day + 1)}
+            sessions.append(Session(f"s{subject}", times, length, str(day + 1), columns))
+    return dberm.Data(tuple(sessions))
+
+
+def scaling(path, seed):
+    """The whole command on 12 subjects x 5 days, and on ten times as many sessions."""
+    for subjects, days in ((12, 5), (40, 15)):
+        data = larger_than(dberm.load(path), subjects, days, np.random.default_rng(seed))
+        with tempfile.TemporaryDirectory() as folder:
+            data.to_frame().to_csv(f"{folder}/cohort.csv", index=False)
+            began = time.perf_counter()
+            peak = command(f"fit {folder}/cohort.csv --out {folder}/fit --formula group*C(day) --seed 1")
+            seconds, sweeps = time.perf_counter() - began, dberm.load(f"{folder}/fit/fit.nc").record.sweeps
+        print(f"{data!r}: converged in {seconds:.0f} s and {sweeps} sweeps, within {peak:.2f} GB", flush=True)
 
 
 def refitted(setting, rng):
@@ -57,9 +95,13 @@ def main():
     parser.add_argument(
         "--longer", action="store_true", help=f"set each fit beside a run {LONGER} times as long instead"
     )
+    parser.add_argument("--scaling", action="store_true", help="time a study ten times the size of the first instead")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--store", default="results/convergence.jsonl")
     args = parser.parse_args()
+    if args.scaling:
+        scaling(args.fits[0], args.seed)
+        return
     if args.longer:
         for path in args.fits:
             gap_from_longer_run(path)

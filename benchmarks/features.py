@@ -17,7 +17,7 @@ import pandas as pd
 import dberm_pymc as dberm
 from benchmarks.cohorts import VARIANTS, reference_cohort, tenfold, warm_caches
 from dberm_pymc.parameters import as_vector
-from dberm_pymc.reporting.figures import draw_all
+from dberm_pymc.reporting.figures import drawing
 from dberm_pymc.reporting.page import render
 from dberm_pymc.sampler.convergence import diagnose, reported
 
@@ -53,7 +53,8 @@ def through_python(table, folder):
     fit.ml_fits.update(selection.fits)
     clock("of which diagnostics", diagnose, *reported(fit.problem, fit.posterior))
     checks = clock("checks", dberm.check, fit)
-    figures = clock("figures", draw_all, fit, folder / "figures")
+    with drawing(fit, folder / "figures") as finish:
+        figures = clock("figures", finish)
     clock("page", render, fit, checks, figures)
     clock("save", fit.save, folder / "fit.nc")
     clock("load", dberm.load, folder / "fit.nc")

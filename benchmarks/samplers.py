@@ -4,7 +4,10 @@ All sample the same posterior at resolution 0. Warm-up counts, and so does the b
 """
 
 import argparse
+import json
+import subprocess
 import sys
+import tempfile
 import time
 
 import pandas as pd
@@ -21,6 +24,16 @@ def sweep(data, variant, seed):
 
 
 SAMPLERS = {"dberm": sweep, "nutpie": baselines.nutpie, "numpyro": baselines.numpyro}
+SCRIPT_FLAGS = {"strain": "--zero c", "dose": "--zero gamma omega --non-centred alpha beta c"}
+
+
+def by_script(script, sampler, data, kind, seed):
+    """What a program of NUTS baselines says of its own run."""
+    with tempfile.TemporaryDirectory() as folder:
+        data.to_frame().to_csv(table := f"{folder}/cohort.csv", index=False)
+        command = [sys.executable, script, sampler, table, "--seed", str(seed), *SCRIPT_FLAGS[kind].split()]
+        found = json.loads(subprocess.run(command, capture_output=True, check=True).stdout.splitlines()[-1])
+    return {key: found[key] for key in ("seconds", "ess_per_s", "max_r_hat", "divergences")}
 
 
 def timed(sampler, data, variant, seed):
@@ -39,6 +52,7 @@ def main():
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--baseline-runs", type=int, default=3)
     parser.add_argument("--against", nargs="+", default=["nutpie", "numpyro"], choices=["nutpie", "numpyro"])
+    parser.add_argument("--script", help="the reference data's program of baselines, in place of benchmarks.baselines")
     args = parser.parse_args()
     warm_caches()
     rows = []
@@ -47,7 +61,11 @@ def main():
         data = dberm.simulate(kind, seed=int(number))
         for sampler, runs in {"dberm": args.runs, **dict.fromkeys(args.against, args.baseline_runs)}.items():
             for seed in range(1, runs + 1):
-                rows.append({"cohort": name, "sampler": sampler, **timed(sampler, data, VARIANTS[kind], seed)})
+                if args.script and sampler != "dberm":
+                    result = by_script(args.script, sampler, data, kind, seed)
+                else:
+                    result = timed(sampler, data, VARIANTS[kind], seed)
+                rows.append({"cohort": name, "sampler": sampler, **result})
                 print(rows[-1], file=sys.stderr, flush=True)
     table = pd.DataFrame(rows).groupby(["cohort", "sampler"], sort=False).median()
     fastest = table["ess_per_s"].drop("dberm", level="sampler").groupby("cohort").max()

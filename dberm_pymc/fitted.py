@@ -1,6 +1,7 @@
 """What either kind of fit, hierarchical or maximum-likelihood, says about single intervals and bouts."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -85,6 +86,38 @@ class Fitted(ABC):
             table = pd.DataFrame({"start_s": start, "irt_s": irt, "p_within": within, "p_stray": stray})
             result.append((session, table))
         return result
+
+
+@dataclass(frozen=True, eq=False)
+class Excerpt(Fitted):
+    """What the plots of single sessions need of a fit: little enough to send to other processes."""
+
+    data: Data
+    variant: Variant
+    resolution: float
+    medians: Floats
+    draws: list[Floats]
+    groups: dict[Session, str]
+
+    @classmethod
+    def of(cls, fit: Fitted, count: int) -> "Excerpt":
+        """With `count` draws of each session."""
+        draws = [fit.parameter_draws(count, index) for index in range(len(fit.data.responding))]
+        groups = {session: fit.group_of(session) for session in fit.data.responding}
+        return cls(fit.data, fit.variant, fit.resolution, fit.estimates, draws, groups)
+
+    @property
+    def estimates(self) -> Floats:
+        """Those of the fit."""
+        return self.medians
+
+    def parameter_draws(self, count: int, session: int) -> Floats:
+        """Up to `count` of the draws that were kept."""
+        return self.draws[session][:count]
+
+    def group_of(self, session: Session) -> str:
+        """As in the fit."""
+        return self.groups[session]
 
 
 def _keyed(session: Session, table: pd.DataFrame) -> pd.DataFrame:

@@ -60,6 +60,7 @@ def fit(
 ) -> None:
     """The whole analysis: selection, the hierarchical fit, checks, tables and a report."""
     from dberm_pymc.inference.fitting import check_options
+    from dberm_pymc.ml.selection import MAINTAINED
 
     data = dberm.read(sources, **reading)
     options: dict[str, Any] = {
@@ -78,6 +79,8 @@ def fit(
         chosen: str | Selection | None = variant
         if variant in (None, "paper"):
             chosen = dberm.select(data, variant, resolution=resolution)
+            if chosen.maintained:
+                say(f"{MAINTAINED} For those, give --variant full.")
             say(f"AICc selects {chosen.best}. Sampling {chosen.wide_enough}.")
         result = dberm.fit(data, chosen, seed=seed, max_sweeps=max_sweeps, **options)
         tables = {name: getattr(result, name)() for name in _FINDINGS}
@@ -179,17 +182,21 @@ def _ml_tables(data: "Data", selection: "Selection | None", fits: dict[str, Any]
 
 
 def _report(result: "Fit", output: "Output", sensitivity: bool) -> None:
-    from dberm_pymc.reporting import prose
+    from dberm_pymc.reporting import figures, page, prose
 
-    checks = dberm.check(result, seed=result.record.seed)
-    say(checks.verdict + (" The report says how." if checks.passed is False else ""), "" if checks.passed else "yellow")
-    moved = dberm.sensitivity(result) if sensitivity else None
-    for sentence in [] if moved is None else prose.fragile(moved):
-        say(sentence, "yellow")
-    output.tables({"checks": checks.table} | ({} if moved is None else {"sensitivity": moved}))
-    say("Drawing the figures.")
-    staging = output.staging
-    dberm.report(result, staging / "report.html", figures=staging / "figures", checks=checks, sensitivity=moved)
+    with figures.drawing(result, output.staging / "figures") as finish_figures:
+        checks = dberm.check(result, seed=result.record.seed)
+        verdict = checks.verdict + (" The report says how." if checks.passed is False else "")
+        say(verdict, "" if checks.passed else "yellow")
+        output.tables({"checks": checks.table})
+        moved = None
+        if sensitivity:
+            moved = dberm.sensitivity(result)
+            output.tables({"sensitivity": moved})
+            for sentence in prose.fragile(moved):
+                say(sentence, "yellow")
+        say("Drawing the figures.")
+        page.write_page(output.staging / "report.html", page.render(result, checks, finish_figures(), moved))
     output.publish()
     say(f"The report is {output.folder / 'report.html'}.", "bold")
     if not result.converged:

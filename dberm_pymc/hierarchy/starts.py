@@ -8,11 +8,14 @@ from dberm_pymc.hierarchy.problem import Problem
 from dberm_pymc.ml.rough import rough_estimate
 from dberm_pymc.ml.search import Search
 from dberm_pymc.ml.strays import count_strays
-from dberm_pymc.parameters import DELTA, NAMES, ORDERED, Floats
+from dberm_pymc.parameters import ALPHA, BETA, DELTA, GAMMA, NAMES, ORDERED, STRAY, Floats
 from dberm_pymc.threads import parallel_map
+from dberm_pymc.variants import parse_variant
 
 _LONG = 200
 _FURTHEST = 7.0
+# The share of the rough decay rates that leaves an optimum without decay nearly one.
+_SLIGHT = 0.03
 
 
 class Centres(NamedTuple):
@@ -25,21 +28,25 @@ class Centres(NamedTuple):
 def starting_centres(problem: Problem, polished: bool = True) -> Centres:
     """Rough estimates, except where a chain could not find its own way from them.
 
-    Long steady sessions have local modes that lie dozens of nats beneath the best and that no move leaves. If
-    `polished`, they start around their maximum-likelihood estimates, several standard errors off.
+    Long sessions that are steady or have a rhythm have local modes, in which the components play other roles. These lie
+    dozens of nats beneath the best, and no move leaves them. If `polished`, such sessions start around their
+    maximum-likelihood estimates without decay, several standard errors off.
     """
     length, tick, variant = problem.everyone.longest, problem.resolution, problem.variant
+    has_roles = "shape" in variant.free or not variant.decays
+    steady = parse_variant("berm").widened(variant.extensions) if variant.decays else variant
 
     def centre(s: int) -> tuple[Floats, Floats]:
         spans = problem.intervals[s]
         strays = count_strays(spans, tick, length) if "stray" in variant.free else 0
         theta = rough_estimate(spans, tick, length, strays)
         shares = np.ones_like(theta)
-        if polished and not variant.decays and len(spans) >= _LONG:
-            pooled = list(map(NAMES.index, variant.pooled))
-            optimum = Search(spans, tick, length, strays).optimum(variant).theta
+        if polished and has_roles and len(spans) >= _LONG:
+            pooled = list(map(NAMES.index, steady.pooled))
+            optimum = Search(spans, tick, length, strays).optimum(steady).theta
+            theta[[GAMMA, ALPHA, BETA]] *= _SLIGHT
             theta[pooled] = optimum[pooled].clip(*np.exp([-_FURTHEST, _FURTHEST]))
-            shares[:] = 5 / np.sqrt(len(spans))
+            shares[[*pooled, STRAY]] = 5 / np.sqrt(len(spans))
             shares[DELTA] **= 2
         return np.log(theta), shares
 

@@ -73,7 +73,7 @@ def as_tree(problem: Problem, posterior: Posterior) -> xr.DataTree:
     values = {**posterior, **{name: np.exp(posterior[f"log_{name}"]) for name in problem.variant.free}}
     chains, draws = next(iter(posterior.values())).shape[:2]
     coords = {"chain": np.arange(chains), "draw": np.arange(draws), **coordinates(problem)}
-    variables = {name: (["chain", "draw", *dims[name]], np.array(values[name])) for name in dims}
+    variables = {name: (["chain", "draw", *dims[name]], np.ascontiguousarray(values[name])) for name in dims}
     given = {
         key: (["interval"] if key in INTERVAL_KEYS else [f"{key}_dim_{axis}" for axis in range(value.ndim)], value)
         for key, value in constants(problem).items()

@@ -12,11 +12,14 @@ from dberm_pymc.arguments import as_list
 from dberm_pymc.data import Data
 from dberm_pymc.errors import InputError
 from dberm_pymc.ml.fitting import MLFit, Searches
+from dberm_pymc.ml.maintained import is_maintained
 from dberm_pymc.parameters import EXTENSIONS
 from dberm_pymc.readers.reading import as_data
 from dberm_pymc.variants import PAPER, TIE, Variant, parse_variant
 
-PHASE_1 = ("full", "c=0", "omega=0", "c=0,omega=0")
+# Eq. 3: a decline without the delay and the asymptote that Eq. 4 adds for extinction.
+_DRIFT = "c=0,omega=0"
+PHASE_1 = ("full", "c=0", "omega=0", _DRIFT)
 PHASE_2 = ("", "gamma=0", "alpha=0", "gamma=0,alpha=0", TIE)
 BASELINES = {
     "berm": "the data show bouts, but no decline within the session",
@@ -27,6 +30,10 @@ _SLIGHTEST = "c=0,gamma=0,alpha=0,omega=0"
 # The mean and SD of what a steady session's log-likelihood gains from a decay rate that cannot be negative:
 # half of an even mixture of 0 and chi-squared with one degree of freedom.
 _CHANCE_GAIN, _CHANCE_SD = 0.25, 5**0.5 / 4
+MAINTAINED = (
+    "Responding was reinforced and held up to the end, so the delay and the asymptote of extinction (c and omega) were "
+    "not considered."
+)
 _WIDER = {
     "tail": "long pauses are commoner than in the paper's model",
     "shape": "responses within bouts have a rhythm",
@@ -76,10 +83,15 @@ class Selection:
         if "3" not in set(self.table["phase"]):
             return winner
         if winner.decays:
-            return parse_variant("full").widened(winner.extensions)
+            return parse_variant(_DRIFT if self.maintained else "full").widened(winner.extensions)
         if winner.core.name == "berm" and self._slight_decline():
-            return parse_variant("c=0,omega=0").widened(winner.extensions)
+            return parse_variant(_DRIFT).widened(winner.extensions)
         return winner
+
+    @property
+    def maintained(self) -> bool:
+        """Whether the sessions were taken for maintained responding, so that phase 1 left out c and omega."""
+        return self.table.loc[self.table["phase"] == "1", "variant"].tolist() == [_DRIFT]
 
     def _slight_decline(self) -> bool:
         """Whether the sessions together show a decline that is too slight to pay AICc's price in each."""
@@ -96,6 +108,8 @@ class Selection:
         readings = [BASELINES[best.core.name]] if best.core.name in BASELINES else []
         readings += [_WIDER[name] for name in best.extensions]
         sentences = [f"AICc selects {self.best}" + (f": {'; '.join(readings)}." if readings else ".")]
+        if self.maintained:
+            sentences.append(MAINTAINED)
         rivals = later[(later["delta"] > 0) & (later["delta"] <= 4)]
         if close := list(dict.fromkeys(rivals["variant"])):
             sentences.append(f"Also supported (delta of 4 or less): {'; '.join(close)}.")
@@ -136,7 +150,8 @@ def select(
     ----------
     variants
         Rank these instead; or ``"paper"``, for the paper's two phases with no allowance for strays.
-        Sessions that end at their last response start from the three baselines alone.
+        Sessions that end at their last response start from the three baselines alone. Where responding is reinforced
+        and holds up to the end, it can only drift, so c and omega are left out unless you name them.
     resolution
         The clock's tick in seconds: read off the data by default, and 0 for the paper's own equations.
 
@@ -153,7 +168,11 @@ def select(
 
     baselines = list(map(parse_variant, BASELINES))
     steady = any(session.open_ended for session in data.sessions)
-    first = baselines if steady else list(map(parse_variant, PHASE_1))
+    first = list(map(parse_variant, PHASE_1))
+    if steady:
+        first = baselines
+    elif is_maintained(data) and not paper:
+        first = [parse_variant(_DRIFT)]
     searches = Searches(data, [variant.without_strays() for variant in first] if paper else first, resolution)
     phases = [_Phase(searches, {"baseline" if steady else "1": first})]
     if not steady:

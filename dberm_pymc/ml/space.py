@@ -149,21 +149,34 @@ def to_parameters(space: Space, z: Floats) -> Floats:
     return theta
 
 
+@inlined
+def _coordinate(space: Space, theta: Floats, z: Floats, p: int) -> float:
+    """That of one parameter, once the one that bounds it has its own."""
+    scale, other = _SCALES[p], _OTHERS[p]
+    if scale == Scale.LINEAR.value:
+        return theta[p] / space.spans[p]
+    if scale == Scale.LOG.value and other == _NONE:
+        return min(max(np.log(theta[p]), FLOOR), CEILING - 1e-9)
+    if scale == Scale.LOG.value:
+        return CEILING * (np.log(max(theta[p], theta[other])) - z[other]) / (CEILING - z[other])
+    if scale == Scale.DECAY.value:
+        reach = 1.0 if other == _NONE else max(z[other], 1e-300)
+        return np.log1p(theta[p] * space.length) / reach
+    return np.log1p(_SHARE_RANGE * theta[p] / theta[other])
+
+
+@compiled
+def _rows_to_box(space: Space, thetas: Floats) -> Floats:
+    z = np.zeros(thetas.shape)
+    for row in range(len(z)):
+        for p in _ORDER:
+            if space.upper[p] > 0:
+                z[row, p] = _coordinate(space, thetas[row], z[row], p)
+        for p in _ORDER:
+            z[row, p] = min(max(z[row, p], space.lower[p]), space.upper[p])
+    return z
+
+
 def to_box(space: Space, thetas: Floats) -> Floats:
     """The nearest points of the box to parameter vectors along the last axis."""
-    values = np.moveaxis(thetas, -1, 0)
-    z = np.zeros_like(values)
-    for p in _ORDER[space.upper[_ORDER] > 0].tolist():
-        scale, other = _SCALES[p], _OTHERS[p]
-        if scale == Scale.LINEAR:
-            z[p] = values[p] / space.spans[p]
-        elif scale == Scale.LOG and other == _NONE:
-            z[p] = np.log(np.clip(values[p], np.exp(FLOOR), np.exp(CEILING - 1e-9)))
-        elif scale == Scale.LOG:
-            z[p] = CEILING * (np.log(np.maximum(values[p], values[other])) - z[other]) / (CEILING - z[other])
-        elif scale == Scale.DECAY:
-            reach = 1.0 if other == _NONE else np.maximum(z[other], 1e-300)
-            z[p] = np.log1p(values[p] * space.length) / reach
-        else:
-            z[p] = np.log1p(_SHARE_RANGE * values[p] / values[other])
-    return np.ascontiguousarray(np.clip(np.moveaxis(z, 0, -1), space.lower, space.upper))
+    return _rows_to_box(space, np.array(thetas, order="C").reshape(-1, COUNT)).reshape(thetas.shape)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from matplotlib.figure import Figure
 
 from dberm_pymc.fitted import Fitted
+from dberm_pymc.plots.rulers import use_rulers
 from dberm_pymc.plots.sessions import SessionPlot
 from dberm_pymc.plots.style import PAGE_WIDTH, Sheet, styled
 
@@ -46,6 +47,7 @@ def _page(plot: SessionPlot, fit: Fitted, indices: range) -> Figure:
             ax.set_xlabel("")
         if place % columns:
             ax.set_ylabel("")
+        use_rulers(ax)
         handles, labels = ax.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
     figure.legend(

@@ -2,9 +2,8 @@
 
 import warnings
 from base64 import b64encode
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
@@ -16,7 +15,9 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from dberm_pymc import plots
+from dberm_pymc.checks.counts import SIMULATIONS
 from dberm_pymc.files import atomic, write_csv
+from dberm_pymc.fitted import Excerpt, Fitted
 from dberm_pymc.plots.style import styled
 from dberm_pymc.results.fit import Fit
 from dberm_pymc.threads import cores, local_processes
@@ -109,24 +110,29 @@ def _kinds(fit: Fit) -> list[str]:
     return [name for name in CAPTIONS if not unsuited.get(name)]
 
 
-def draw_all(fit: Fit, folder: Path | None) -> dict[str, Shown]:
-    """Draw every figure that suits the fit.
+@contextmanager
+def drawing(fit: Fit, folder: Path | None) -> Iterator[Callable[[], dict[str, Shown]]]:
+    """Begin every figure that suits the fit, and give a function that finishes them. Other work can come between.
 
     `folder` gets a PNG file for each page, a PDF file for each kind, and a CSV file for each figure of groups.
     """
-    names = _kinds(fit)
-    if len(fit.data.responding) < _MANY_SESSIONS or cores() == 1:
-        return {name: _draw(fit, name, folder) for name in names}
+    with ExitStack() as stack:
+        elsewhere = {}
+        if len(fit.data.responding) >= _MANY_SESSIONS and cores() > 1:
+            # Matplotlib holds the interpreter's lock, so only processes can share the work.
+            pool = stack.enter_context(local_processes(min(len(_OF_SESSIONS), cores() - 1)))
+            excerpt = Excerpt.of(fit, SIMULATIONS)
+            elsewhere = {name: pool.submit(_draw, excerpt, name, folder) for name in _OF_SESSIONS}
 
-    # Matplotlib holds the interpreter's lock, so only processes can share the work. They get no cached tables.
-    with local_processes(len(_OF_SESSIONS)) as pool:
-        elsewhere = {name: pool.submit(_draw, replace(fit), name, folder) for name in _OF_SESSIONS}
-        here = {name: _draw(fit, name, folder) for name in names if name not in elsewhere}
-        return here | {name: future.result() for name, future in elsewhere.items()}
+        def finish() -> dict[str, Shown]:
+            here = {name: _draw(fit, name, folder) for name in _kinds(fit) if name not in elsewhere}
+            return here | {name: future.result() for name, future in elsewhere.items()}
+
+        yield finish
 
 
 @styled
-def _draw(fit: Fit, name: str, folder: Path | None) -> Shown:
+def _draw(fit: Fitted, name: str, folder: Path | None) -> Shown:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         plot = getattr(plots, name)

@@ -4,6 +4,7 @@ from dberm_pymc.design import Design
 from dberm_pymc.design.margins import nuisances
 from dberm_pymc.errors import listing
 from dberm_pymc.likelihood.components import strays
+from dberm_pymc.ml.selection import MAINTAINED
 from dberm_pymc.parameters import PAPERS
 from dberm_pymc.reporting.prose import counted, fixed_parameters
 from dberm_pymc.reporting.tables import percent
@@ -94,6 +95,7 @@ def _likelihood(fit: Fit) -> list[str]:
         f"Time stamps were treated {clock}.",
         ended,
         f"The variant {fit.variant} was {chosen}.",
+        MAINTAINED if fit.selection and fit.selection.maintained else "",
         fixed_parameters(fit),
         _additions(fit),
     ]

@@ -15,7 +15,7 @@ from dberm_pymc.files import PathLike, atomic
 from dberm_pymc.measures import MEASURES
 from dberm_pymc.reporting import misfit, prose, tables
 from dberm_pymc.reporting.command import command
-from dberm_pymc.reporting.figures import Shown, draw_all
+from dberm_pymc.reporting.figures import Shown, drawing
 from dberm_pymc.reporting.headline import headline
 from dberm_pymc.reporting.methods import methods
 from dberm_pymc.results.fit import Fit, as_fit
@@ -46,11 +46,16 @@ def report(
     >>> dberm.report(fit, "report.html", figures="figures")
     """
     fit, path = as_fit(fit), as_path(path)
-    drawn = draw_all(fit, None if figures is None else as_path(figures))
-    page = render(fit, checks or check(fit, seed=fit.record.seed), drawn, sensitivity)
+    with drawing(fit, None if figures is None else as_path(figures)) as finish_figures:
+        checks = checks or check(fit, seed=fit.record.seed)
+        write_page(path, render(fit, checks, finish_figures(), sensitivity))
+    return path
+
+
+def write_page(path: Path, page: str) -> None:
+    """A failed write leaves an old page as it was."""
     with atomic(path) as temporary:
         temporary.write_text(page, encoding="utf-8")
-    return path
 
 
 def render(fit: Fit, checks: Checks, figures: dict[str, Shown], sensitivity: pd.DataFrame | None = None) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 
 from dberm_pymc.parameters import Floats, Ints
 from dberm_pymc.sampler.layout import Draws
+from dberm_pymc.sampler.mixtures import drawn_places
 from dberm_pymc.sampler.moves.leap import LEAPS
 from dberm_pymc.sampler.moves.line import EVALUATIONS, SQUARES, USES
 from dberm_pymc.sampler.run import Schedule
@@ -19,8 +20,8 @@ _SHARES = {
     Kind.SCALE: 1.0,
     Kind.STRETCH: 0.6,
     Kind.REGRESS: 0.6,
-    Kind.JUMP: 0.6,
-    Kind.LEAP: 1.2,
+    Kind.JUMP: 0.5,
+    Kind.LEAP: 1.0,
     Kind.SWAP: 0.5,
 }
 _OF_MANY_SESSIONS = (Kind.EFFECT, Kind.COLUMN, Kind.SCALE, Kind.STRETCH)
@@ -36,17 +37,25 @@ _LEAST_LEAP_EFFORT = 0.5
 _LEAST_WORTH = 0.2
 # A move has its full worth if its squared steps reach this share of the variance that it explores, for each evaluation.
 _GOOD_GAIN = 0.1
+# An SD whose logarithm varies by less than this is too well known to fall into a funnel.
+_LOOSE_LOG_SD = 0.22
+# A leap has its full worth if this share of its proposals is accepted.
+_GOOD_ACCEPTANCE, _LEAST_LEAP_WORTH = 0.02, 0.1
 # And if its sessions' freedom from their data, from 0 to 1, times this reaches 1.
 _FREE_ENOUGH = 1.4
 
 # In intervals: what a likelihood evaluation costs beyond its own, and what `regress` costs for each session.
 _OVERHEAD, _REGRESS_COST = 80, 25
-# What drawing from a mixture multiplies the cost of an evaluation by.
-_MIXTURE_COST = 1.8
+# And what drawing from a mixture adds to an evaluation.
+_MIXTURE_COST = 130
 _UNTRIED_EVALUATIONS = 3.0
 # A sweep costs as much as this many evaluations of the whole study.
 _SWEEP_COST = 160
 _MOST_PASSES = 8
+# This share of that goes to the jumps, leaps and scalings of whatever is stuck, in proportion to a power of its
+# slowness. One session that stays in a mode can so get hundreds of jumps a sweep.
+_RESERVE, _CLAIM_POWER = 0.25, 2.0
+_CLAIM_MEMORY = 0.7
 
 
 def move_at(schedule: Schedule, row: int | np.integer) -> tuple[Move, Ints]:
@@ -56,13 +65,14 @@ def move_at(schedule: Schedule, row: int | np.integer) -> tuple[Move, Ints]:
 
 
 class Effort:
-    """Sets the chance of each move in a schedule."""
+    """Sets how often a schedule uses each move."""
 
     def __init__(self, target: Target, schedule: Schedule) -> None:
         self.target, self.schedule = target, schedule
         self.moves = Move(*schedule.moves.T)
         self.kind = np.asarray(self.moves.kind)
         self.effort = np.ones(len(schedule.moves))
+        self.claims = np.zeros(len(schedule.moves))
         # Each move's first session; any session for a move that has none.
         self.session = schedule.members[np.minimum(self.moves.first, len(schedule.members) - 1)]
         self.sizes = np.diff(target.sessions.offset) + _OVERHEAD
@@ -76,10 +86,28 @@ class Effort:
         self.effort = np.maximum((self.effort * relative**_RESPONSE) ** _MEMORY, least)
 
         uses = self.effort * worth
-        uses *= _SWEEP_COST * self.sizes.sum() / (costs @ uses)
-        passes = min(math.ceil(uses.max()), _MOST_PASSES)
-        self.schedule.passes[0] = passes
-        self.schedule.chance[:] = np.minimum(uses / passes, 1.0)
+        budget = _SWEEP_COST * self.sizes.sum()
+        uses *= (1 - _RESERVE) * budget / (costs @ uses)
+
+        claims = self._stuck(slow) ** _CLAIM_POWER * np.cbrt(costs)
+        self.claims = _CLAIM_MEMORY * self.claims + claims / claims.sum()
+        uses += _RESERVE * budget * self.claims / self.claims.sum() / costs
+        passes = self.schedule.passes[0] = min(math.ceil(uses.max()), _MOST_PASSES)
+        self.schedule.uses[:] = uses / passes
+
+    def _stuck(self, slow: Draws) -> Floats:
+        """The slowness of each SD; and of what each jump or leap moves, beyond that of the means that it leaves."""
+        of_means = slow.mu[:, self.target.means.cell]
+        stuck = np.where(self.kind == Kind.SCALE, slow.sd[self.moves.p, self.moves.slot], 0.0)
+        for row in np.flatnonzero(np.isin(self.kind, (Kind.JUMP, Kind.LEAP))):
+            move, members = move_at(self.schedule, row)
+            by_parameter = np.median(of_means[:, members], axis=1)
+            if move.column == NONE:
+                by_parameter = np.maximum(slow.values[:, members].mean(axis=1) - by_parameter, 1.0)
+            stuck[row] = by_parameter[drawn_places(self.schedule.mixtures, move.mixture)].max()
+            if move.kind == Kind.LEAP:  # Several sets share parameters, but each is for its first.
+                stuck[row] = np.sqrt(stuck[row] * by_parameter[move.p])
+        return stuck
 
     def _gain(self, draws: Draws, tally: Floats) -> Floats:
         """Each move's squared steps for one evaluation, over the variance of what it moves."""
@@ -97,10 +125,16 @@ class Effort:
         """How often each move would be made if everything were equally slow."""
         kind, means = self.kind, self.target.means
         slices = np.asarray(self.moves.redraw) == 0
+        needed = ((kind == Kind.OWN) & slices) | np.isin(kind, (Kind.REGRESS, Kind.JUMP, Kind.SWAP))
         # Scaling is the way out of the funnel at a small SD, which the draws so far may never have entered.
-        needed = ((kind == Kind.OWN) & slices) | np.isin(kind, (Kind.REGRESS, Kind.JUMP, Kind.SWAP, Kind.SCALE))
+        loose = np.log(draws.sd + 1e-300).std(axis=0) > _LOOSE_LOG_SD
+        needed |= (kind == Kind.SCALE) & loose[self.moves.p, self.moves.slot]
         worth = np.clip(self._gain(draws, tally) / _GOOD_GAIN, np.where(needed, 1.0, _LEAST_WORTH), 1.0)
-        worth[kind == Kind.LEAP] = 1 / np.asarray(self.moves.candidates)[kind == Kind.LEAP]
+        leaps = kind == Kind.LEAP
+        accepted = (tally[leaps, SQUARES] + 1) / (LEAPS * tally[leaps, USES] + 1)
+        worth[leaps] = (
+            np.clip(accepted / _GOOD_ACCEPTANCE, _LEAST_LEAP_WORTH, 1) / np.asarray(self.moves.candidates)[leaps]
+        )
 
         for row in np.flatnonzero(kind == Kind.COLUMN):
             move, members = move_at(self.schedule, row)
@@ -140,7 +174,7 @@ class Effort:
             else:
                 need[row] = max(together, slow.sd[move.p, move.slot])
         need[kind == Kind.OWN] = own[moves.p, self.session][kind == Kind.OWN]
-        need[kind == Kind.JUMP] = slow.values.max(axis=0)
+        need[kind == Kind.JUMP] = slow.values.max(axis=0)[self.session[kind == Kind.JUMP]]
         need[kind == Kind.REGRESS] = above.max(axis=1)[moves.p][kind == Kind.REGRESS]
         return need
 
@@ -149,9 +183,9 @@ class Effort:
         moves = self.moves
         running = np.append(0, np.cumsum(self.sizes[self.schedule.members]))
         untried = np.maximum(_UNTRIED_EVALUATIONS, (1 + LEAPS) * np.asarray(moves.candidates))
-        per_use = np.where(tally[:, USES] > 0, tally[:, EVALUATIONS] / np.maximum(tally[:, USES], 1), untried)
-        costs = per_use * (running[moves.last] - running[moves.first])
-        costs[np.isin(self.kind, (Kind.JUMP, Kind.LEAP))] *= _MIXTURE_COST
+        per_use = (tally[:, EVALUATIONS] + untried) / (tally[:, USES] + 1)
+        drawing = _MIXTURE_COST * np.isin(self.kind, (Kind.JUMP, Kind.LEAP)) * (moves.last - moves.first)
+        costs = per_use * (running[moves.last] - running[moves.first] + drawing)
         costs[self.kind == Kind.REGRESS] = _REGRESS_COST * len(self.sizes)
         return costs
 

@@ -30,6 +30,11 @@ def make_target(problem: Problem) -> Target:
     return Target(_sessions(problem), means, _spreads(problem), _effects(problem, int(means.rank.max())))
 
 
+def with_priors(target: Target, problem: Problem) -> Target:
+    """The target of a problem that differs only in the priors of its means and SDs."""
+    return target._replace(means=_means(problem), spreads=_spreads(problem))
+
+
 def _sessions(problem: Problem) -> Sessions:
     tables = [spans.single_table for spans in problem.intervals]
     free = np.zeros(PADDED)

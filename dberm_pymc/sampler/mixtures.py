@@ -1,9 +1,10 @@
 """Fit the mixtures that `jump` and `leap` draw from, by a few rounds of expectation-maximisation.
 
-The first components start at points far apart. Further ones start from the stretches of a chain that the mixture
-explains worst for how little they move, since that is how a stay in a rare mode looks.
+The first components start at points far apart, and from the draws of each scout. Further ones start from the stretches
+of a chain that the mixture explains worst for how little they move, since that is how a stay in a rare mode looks.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,8 +29,9 @@ from dberm_pymc.sampler.proposals import (
 from dberm_pymc.sampler.target import PADDED, Target
 
 _FIRST_COMPONENTS, _ROUNDS = 6, 5
-# So many stays start a component in each round, but in the last two.
-_STAYS_A_ROUND, _STAY_DRAWS = 3, 14
+# Stays of so many draws start the remaining components, in all rounds but the last two.
+_STAY_DRAWS = 14
+_SCOUTED_WIDENING, _LEAST_SCOUTED_SCALE = 1.5, 0.25
 # A far point is the farthest of this many, so that it is no lone outlier.
 _FAR_AMONG = 30
 
@@ -59,6 +61,7 @@ class _Fitting(NamedTuple):
     mixture: int
     places: Ints  # of the coordinates that are drawn
     evenness: float
+    apart: Ints  # where the stretches that start their own components begin, and then the rest
     sample: Sample
     work: ProposalWork
     shares: Floats  # (draw, component)
@@ -78,10 +81,11 @@ def drawn_places(mixtures: Mixtures, index: int) -> Ints:
     return mixtures.places[index, mixtures.given[index] : mixtures.size[index]]
 
 
-def fit_mixture(mixtures: Mixtures, index: int, sample: Sample, evenness: float) -> None:
+def fit_mixture(mixtures: Mixtures, index: int, sample: Sample, evenness: float, apart: Sequence[int] = ()) -> None:
     """Fit one mixture. Its fallback is the sample's distribution itself.
 
     At an `evenness` of 0 the components' weights follow their shares of the draws, and at 1 they are equal.
+    `apart` gives the lengths of the first stretches of draws, which each start a component.
     """
     draws, places = len(sample.points), drawn_places(mixtures, index)
     mixtures.precision[index] = sample.precision
@@ -91,7 +95,8 @@ def fit_mixture(mixtures: Mixtures, index: int, sample: Sample, evenness: float)
         "surprise": np.zeros(max(draws // _STAY_DRAWS, 1)),
         "covariance": np.zeros((COUNT, COUNT, COMPONENTS)),
     }
-    _fit(_Fitting(mixtures, index, places, evenness, sample, proposal_work(), **scratch))
+    _fit(_Fitting(mixtures, index, places, evenness, np.cumsum([0, *apart]), sample, proposal_work(), **scratch))
+    _widen(mixtures, index, slice(_FIRST_COMPONENTS, _FIRST_COMPONENTS + len(apart)), sample)
 
     mixtures.weight[index, FALLBACK] = 0.0
     mixtures.centre[index, :, FALLBACK] = mixtures.slopes[index, :, :, FALLBACK] = 0.0
@@ -99,10 +104,23 @@ def fit_mixture(mixtures: Mixtures, index: int, sample: Sample, evenness: float)
     mixtures.scale[index, :, FALLBACK] = mixtures.inverse_scale[index, :, FALLBACK] = 1.0
 
 
+def _widen(mixtures: Mixtures, index: int, components: slice, sample: Sample) -> None:
+    """A scout's few draws, under its own priors, show only a part of their mode."""
+    size = mixtures.size[index]
+    least = np.minimum(sample.precision[mixtures.places[index, :size]] ** -0.5, _LEAST_SCOUTED_SCALE)
+    scales = np.hypot(_SCOUTED_WIDENING * mixtures.scale[index, :size, components], least[:, None])
+    mixtures.scale[index, :size, components], mixtures.inverse_scale[index, :size, components] = scales, 1 / scales
+
+
 @compiled
 def _fit(fitting: _Fitting) -> None:
     _start_far_apart(fitting)
     component = _FIRST_COMPONENTS
+    for stretch in range(len(fitting.apart) - 1):
+        for draw in range(fitting.apart[stretch], fitting.apart[stretch + 1]):
+            _assign(fitting, draw, component)
+        component += 1
+    stays_a_round = (FALLBACK - component) // (_ROUNDS - 2)
     for left in range(_ROUNDS - 1, -1, -1):
         counts = _counts(fitting)
         _set_centres(fitting, counts)
@@ -112,7 +130,7 @@ def _fit(fitting: _Fitting) -> None:
             return
         _share_out(fitting, counts)
         if left > 1:
-            for _ in range(_STAYS_A_ROUND):
+            for _ in range(stays_a_round):
                 _start_from_stay(fitting, component)
                 component += 1
 
@@ -136,7 +154,7 @@ def _start_far_apart(fitting: _Fitting) -> None:
             if distance < distances[draw]:
                 distances[draw] = distance
                 _assign(fitting, draw, component)
-        for draw in range(component, len(points), len(points) // _FAR_AMONG + 1):
+        for draw in range(fitting.apart[-1] + component, len(points), len(points) // _FAR_AMONG + 1):
             if distances[draw] > distances[far]:
                 far = draw
 
@@ -254,7 +272,6 @@ def _share_out(fitting: _Fitting, counts: Lanes) -> None:
 
 @inner
 def _set_gates(fitting: _Fitting, counts: Lanes) -> None:
-    """Rare modes are proposed more often than they are visited, or a chain would linger in them."""
     mixtures, index = fitting.mixtures, fitting.mixture
     log_weight = (1 - fitting.evenness) * log(counts)
     for i in drawn(mixtures, index):

@@ -25,7 +25,7 @@ class Schedule(NamedTuple):
 
     moves: Ints  # a `Move` a row
     members: Ints
-    chance: Floats  # of each move in a pass
+    uses: Floats  # of each move in a pass, on average
     passes: Ints  # one number: how often a sweep goes through the moves
     shears: Shears
     sites: Sites
@@ -131,23 +131,29 @@ def _one_pass(
     target: Target, state: State, schedule: Schedule, work: Work, gain: float, rng: np.random.Generator
 ) -> None:
     for row in range(len(schedule.moves)):
-        if schedule.chance[row] < 1 and rng.random() >= schedule.chance[row]:
-            continue
-        move = _move(schedule.moves, row)
-        members = schedule.members[move.first : move.last]
-        schedule.tally[row, USES] += 1
-        if move.kind == Kind.REGRESS:
-            regress(target, state, work.regress, move.p, rng)
-        elif move.kind == Kind.JUMP:
-            outcome = jump(target, state, work.trial, schedule.mixtures, work.proposal, members[0], rng)
-            _count(schedule.tally[row], *outcome)
-        elif move.kind == Kind.LEAP:
-            outcome = leap(target, state, work.trial, move, members, schedule.mixtures, work.proposal, work.leap, rng)
-            _count(schedule.tally[row], *outcome)
-        elif move.kind == Kind.SWAP:
-            swap(target, state, work.trial, move, members, rng)
-        else:
-            _slide(target, state, work.trial, schedule, row, gain, rng)
+        for _ in range(int(schedule.uses[row] + rng.random())):
+            _make(target, state, schedule, work, row, gain, rng)
+
+
+@inlined
+def _make(
+    target: Target, state: State, schedule: Schedule, work: Work, row: int, gain: float, rng: np.random.Generator
+) -> None:
+    move = _move(schedule.moves, row)
+    members = schedule.members[move.first : move.last]
+    schedule.tally[row, USES] += 1
+    if move.kind == Kind.REGRESS:
+        regress(target, state, work.regress, move.p, rng)
+    elif move.kind == Kind.JUMP:
+        outcome = jump(target, state, work.trial, schedule.mixtures, work.proposal, move.mixture, members[0], rng)
+        _count(schedule.tally[row], *outcome)
+    elif move.kind == Kind.LEAP:
+        outcome = leap(target, state, work.trial, move, members, schedule.mixtures, work.proposal, work.leap, rng)
+        _count(schedule.tally[row], *outcome)
+    elif move.kind == Kind.SWAP:
+        swap(target, state, work.trial, move, members, rng)
+    else:
+        _slide(target, state, work.trial, schedule, row, gain, rng)
 
 
 @compiled

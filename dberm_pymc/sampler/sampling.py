@@ -38,6 +38,10 @@ _BURN, _MOST_BURNT = 0.2, 400
 _GROWTH = (0.15, 0.5)
 # Tuning ends once it has lasted this share of the sweeps that seem needed, or of those allowed.
 _TUNING_SHARE, _MOST_TUNING = 0.25, 0.4
+# Or this many times their root, for later lessons teach ever less.
+_TUNING_ROOTS = 14
+# A frozen run is planned to last at most this many times the run before it.
+_LONGEST_PLAN = 6
 # A frozen run is first judged at this share of its planned length.
 _FIRST_LOOK = 0.4
 # It is given up if it still lacks this many times that length, and more than all the sweeps so far.
@@ -101,13 +105,13 @@ class _Run:
     def tune(self, history: Kept) -> float:
         """Tune in rounds, and return the sweeps that a frozen run seems to need."""
         began, needed = self.sweeps, np.inf
-        while self.sweeps < min(_TUNING_SHARE * needed, _MOST_TUNING * self.max_sweeps):
+        while self.sweeps < min(_TUNING_SHARE * needed, _TUNING_ROOTS * needed**0.5, _MOST_TUNING * self.max_sweeps):
             recent = Kept(history.draws[:, :0], most=_JUDGED_IN_TUNING)
             sweeps = _SHORTEST_ROUND + _SHARE_OF_SPELL * (self.sweeps - began) + _SHARE_OF_EARLIER * began
             self.extend(recent, sweeps, _TUNING_GAIN)
             needed = recent.sweeps * self.assess(recent, screen_only=True)[0]
             self.learn(recent, history)
-        return min(needed, self.sweeps / _TUNING_SHARE)
+        return min(needed, _LONGEST_PLAN * self.sweeps)
 
     def learn(self, recent: Kept, history: Kept) -> None:
         """Add draws to the history, and adapt the moves to it."""

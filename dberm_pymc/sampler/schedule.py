@@ -1,14 +1,31 @@
 """Which moves a sweep holds, and in what order."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from dberm_pymc.hierarchy.problem import Problem
-from dberm_pymc.parameters import B0, BETA, GAMMA, OMEGA, COUNT, DELTA, L0, NAMES, PARAMETERS, SHAPE, STRAY, TAIL, W0, C, Ints
+from dberm_pymc.parameters import (
+    B0,
+    BETA,
+    COUNT,
+    DELTA,
+    GAMMA,
+    L0,
+    NAMES,
+    OMEGA,
+    PARAMETERS,
+    SHAPE,
+    STRAY,
+    TAIL,
+    W0,
+    C,
+    Ints,
+)
 from dberm_pymc.sampler.layout import draw_sizes
-from dberm_pymc.sampler.leaps import leap_blocks, leap_moves
+from dberm_pymc.sampler.leaps import Leaper, leap_blocks, leap_moves, roles
+from dberm_pymc.sampler.moves.leap import LOG_SD
 from dberm_pymc.sampler.moves.line import TALLIES
 from dberm_pymc.sampler.proposals import Mixtures, empty_mixtures
 from dberm_pymc.sampler.run import Schedule
@@ -32,6 +49,9 @@ def make_schedule(problem: Problem, target: Target) -> Schedule:
     """Every move for every free parameter, untuned."""
     sessions, _, sds, _ = draw_sizes(target)
     moves = [Move(Kind.JUMP, 0, 0, NONE, NONE, s, s + 1, 0, s) for s in range(sessions)]
+    if roles(problem):
+        first = sessions * len(leap_blocks(problem))
+        moves += [move._replace(mixture=first + move.mixture) for move in moves]
     members, count = [np.arange(sessions)], sessions
     for name in problem.variant.free:
         p = NAMES.index(name)
@@ -49,15 +69,15 @@ def make_schedule(problem: Problem, target: Target) -> Schedule:
 
     leaps = list(leap_moves(problem, target, count))
     moves += [move for move, _ in leaps]
-    members += [sessions for _, sessions in leaps]
+    members += [leaper.sessions for _, leaper in leaps]
     return Schedule(
         moves=np.array(moves, dtype=np.int64),
         members=np.concatenate(members),
-        chance=np.array([float(move.mixture == NONE) for move in moves]),
+        uses=np.array([float(move.mixture == NONE) for move in moves]),
         passes=np.ones(1, dtype=np.int64),
         shears=_no_shears(problem),
         sites=Sites(*np.zeros((3, sessions, COUNT))),
-        mixtures=_mixtures(problem, target, len(leaps)),
+        mixtures=_mixtures(problem, target, leaps),
         knee=np.full((COUNT, sds), _FIRST_KNEE),
         width=np.ones(len(moves)),
         tally=np.zeros((len(moves), len(TALLIES))),
@@ -71,17 +91,22 @@ def _can_swap(target: Target, entry: _Entry) -> bool:
     return entry.kind == Kind.OWN
 
 
-def _mixtures(problem: Problem, target: Target, leaps: int) -> Mixtures:
+def _mixtures(problem: Problem, target: Target, leaps: list[tuple[Move, Leaper]]) -> Mixtures:
     """For each session one of all its parameters, and one for each set that leaps; and then one for each leap."""
     sessions = len(target.means.cell)
     blocks = [problem.variant.indices, *leap_blocks(problem)]
-    mixtures = empty_mixtures(sessions * len(blocks) + leaps)
+    mixtures = empty_mixtures(sessions * len(blocks) + len(leaps))
+
+    def lay_out(which: int | slice, given: list[int], drawn: Sequence[int]) -> None:
+        places = [*given, *drawn]
+        mixtures.size[which], mixtures.given[which] = len(places), len(given)
+        mixtures.places[which, : len(places)] = places
+
     for number, block in enumerate(blocks):
-        own = slice(number * sessions, (number + 1) * sessions)
         given = [p for p in _GIVEN if p in problem.variant.indices and p not in block]
-        places = [*given, *block]
-        mixtures.size[own], mixtures.given[own] = len(places), len(given)
-        mixtures.places[own, : len(places)] = places
+        lay_out(slice(number * sessions, (number + 1) * sessions), given, block)
+    for move, leaper in leaps:
+        lay_out(move.mixture, [], [*leaper.places, LOG_SD] if move.sd_leaps else leaper.places)
     return mixtures
 
 

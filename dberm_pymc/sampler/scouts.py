@@ -7,46 +7,77 @@ modes to the mixtures beforehand. They teach nothing else, and are never reporte
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import cycle
+from typing import NamedTuple
 
 import numpy as np
 
-from dberm_pymc.hierarchy.priors import Hyperprior
 from dberm_pymc.hierarchy.problem import Problem
-from dberm_pymc.parameters import PARAMETERS, Floats
+from dberm_pymc.hierarchy.starts import Centres
+from dberm_pymc.parameters import ALPHA, BETA, COUNT, DELTA, GAMMA, NAMES, PARAMETERS, C
 from dberm_pymc.sampler.chain import Chain, advance_all
-from dberm_pymc.sampler.layout import make_target
-from dberm_pymc.sampler.target import State
+from dberm_pymc.sampler.layout import with_priors
+from dberm_pymc.sampler.start import starting_state
+from dberm_pymc.sampler.tuning import Scouted
 
-_SETTLING, _DRAWS = 22, 42
-_SPREAD = 0.5
+_SETTLING, _DRAWS = 22, 44
+# The log SD about a level that a mean is held at, and about one that stands for a whole plateau.
+_SPREAD, _PLATEAU_SPREAD = 0.5, 1.5
+# Sessions share a cliff only if their delays are alike.
+_MOST_DELAY_SD = 0.5
+_DISPERSION = 0.02
+# In place of a level: too small to tell from zero.
+_NOTHING = 0.0
 
 
-def _regimes(length: float) -> list[dict[str, float]]:
-    """The log medians that each scout is held near."""
-    nothing = {name: parameter.log_negligible(length) - 1.5 for name, parameter in PARAMETERS.items()}
+class _Regime(NamedTuple):
+    """What a scout is sent to."""
+
+    levels: dict[str, float]  # the medians that it is held near
+    teaches: tuple[int, ...]  # the first parameters of the sets that learn from it
+    stops: bool = False  # whether each session starts with its delay just after its last response
+
+
+def _regimes(length: float) -> list[_Regime]:
+    cliff = 300 / length
     return [
-        {"c": np.log(0.7 * length), "gamma": nothing["gamma"]},
-        {"c": np.log(0.1 * length)},
-        {"omega": nothing["omega"], "delta": nothing["delta"]},
-        {"beta": np.log(60 / length), "alpha": np.log(0.5 / length)},
-        {"gamma": np.log(2 / length), "alpha": nothing["alpha"]},
+        _Regime({"c": 0.5 * length, "beta": cliff, "omega": _NOTHING}, (C,), stops=True),
+        _Regime({"c": 0.6 * length}, (C,)),
+        _Regime({"c": 0.1 * length, "beta": cliff}, (C,)),
+        _Regime({"c": 0.03 * length, "beta": cliff}, (C,)),
+        _Regime({"omega": _NOTHING, "delta": _NOTHING}, (BETA, ALPHA, DELTA)),
+        _Regime({"beta": 60 / length, "alpha": 0.5 / length}, (BETA, ALPHA)),
+        _Regime({"gamma": 2 / length, "alpha": _NOTHING}, (GAMMA, ALPHA)),
     ]
 
 
-def _held(prior: Hyperprior, centre: float) -> Hyperprior:
-    return replace(prior, centre=prior.possible_mean(centre), spread=_SPREAD)
+def _scout_of(problem: Problem, chain: Chain, regime: _Regime, length: float) -> Chain:
+    """A chain that starts in a regime, and is held there. Its SDs may not grow, or its subjects would just leave."""
+    logs, priors = chain.state.values[:, :COUNT].copy(), dict(problem.priors)
+    for name in set(regime.levels) & set(problem.bases):
+        p, prior = NAMES.index(name), priors[name]
+        if regime.levels[name] == _NOTHING:
+            centre, spread = PARAMETERS[name].log_negligible(length) - _PLATEAU_SPREAD, _PLATEAU_SPREAD
+        else:
+            centre, spread = np.log(regime.levels[name]), _SPREAD
+        lowest = prior.sigma_bounds[0]
+        highest = max(_MOST_DELAY_SD if p == C else chain.state.sd[:, p].max(), 2 * lowest)
+        priors[name] = replace(prior, centre=prior.possible_mean(centre), spread=spread, sigma_bounds=(lowest, highest))
+        logs[:, p] = centre
+    if regime.stops:
+        logs[:, C] = np.log([spans.start.max(initial=1.0) + 0.01 * length for spans in problem.intervals])
+
+    held, rng = replace(problem, priors=priors), chain.rng.spawn(1)[0]
+    target = with_priors(chain.target, held)
+    state = starting_state(held, target, Centres(logs, np.full_like(logs, _DISPERSION)), rng)
+    return Chain(target, state, chain.schedule._replace(tally=chain.schedule.tally.copy()), rng)
 
 
-def scout(problem: Problem, chains: Sequence[Chain]) -> Floats:
-    """Draws of each scout that the variant has a use for, one after another, from copies of the chains."""
-    scouts = []
-    for chain, regime in zip(cycle(chains), _regimes(problem.everyone.longest)):
-        held = {name: _held(problem.priors[name], regime[name]) for name in regime if name in problem.bases}
-        if held and problem.variant.decays:
-            target = make_target(replace(problem, priors={**problem.priors, **held}))
-            schedule = chain.schedule._replace(tally=chain.schedule.tally.copy())
-            scouts.append(Chain(target, State(*map(np.copy, chain.state)), schedule, chain.rng.spawn(1)[0]))
-    if not scouts:
-        return chains[0].advance(0)
+def scout(problem: Problem, chains: Sequence[Chain]) -> list[Scouted]:
+    """Run a scout for each regime whose first parameter the variant has."""
+    if not problem.variant.decays:
+        return []
+    length = max(problem.everyone.longest, 1.0)
+    regimes = [regime for regime in _regimes(length) if next(iter(regime.levels)) in problem.bases]
+    scouts = [_scout_of(problem, chain, regime, length) for chain, regime in zip(cycle(chains), regimes)]
     draws = advance_all(scouts, _SETTLING + _DRAWS, 1, 0.0, lambda _: None)
-    return np.concatenate(draws[:, _SETTLING:])
+    return [Scouted(regime.teaches, own[_SETTLING:]) for regime, own in zip(regimes, draws, strict=True)]

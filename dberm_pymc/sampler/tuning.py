@@ -1,16 +1,33 @@
 """What the sweep learns from its own draws: slice widths, shears, sites and mixtures."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from dberm_pymc.parameters import ALPHA, B0, BETA, COUNT, DELTA, GAMMA, L0, OMEGA, SHAPE, STRAY, TAIL, W0, C, Floats
+from dberm_pymc.parameters import (
+    ALPHA,
+    B0,
+    BETA,
+    COUNT,
+    DELTA,
+    GAMMA,
+    L0,
+    OMEGA,
+    SHAPE,
+    STRAY,
+    TAIL,
+    W0,
+    C,
+    Floats,
+    Ints,
+)
 from dberm_pymc.sampler.effort import Effort, move_at, slowness
 from dberm_pymc.sampler.layout import Draws, draw_sizes, session_distributions
 from dberm_pymc.sampler.leaps import learn_leap
-from dberm_pymc.sampler.mixtures import fit_mixture, session_sample
+from dberm_pymc.sampler.mixtures import drawn_places, fit_mixture, session_sample
 from dberm_pymc.sampler.run import Schedule, pulls
-from dberm_pymc.sampler.target import Kind, Target
+from dberm_pymc.sampler.target import Kind, Move, Target
 from dberm_pymc.sampler.transport import fit_sites
 from dberm_pymc.threads import parallel_map
 
@@ -24,7 +41,15 @@ _MOST_DRAWS = 2000
 _KNEE = 0.7
 # Mixtures are refitted for the sessions that are at least this share as slow as the slowest.
 _REFIT = 0.3
-_EVENNESS, _JUMP_EVENNESS = 0.2, 0.5
+# A jump proposes rare modes more often than they are visited. In a leap, each poor candidate adds noise.
+_EVENNESS, _JUMP_EVENNESS = 0.3, 0.5
+
+
+class Scouted(NamedTuple):
+    """Draws that only the mixtures learn from: those of jumps, and of the sets that begin with one of `teaches`."""
+
+    teaches: tuple[int, ...]
+    draws: Floats
 
 
 class Tuner:
@@ -34,12 +59,11 @@ class Tuner:
         self.target, self.schedules, self.schedule = target, schedules, schedules[0]
         self.effort = Effort(target, self.schedule)
         self.unfitted = True
-        # Draws that only the mixtures learn from.
-        self.scouted = np.empty((0, COUNT, sum(draw_sizes(target))))
+        self.scouted: Sequence[Scouted] = ()
 
-    def add_scouted(self, draws: Floats) -> None:
+    def add_scouted(self, scouted: Sequence[Scouted]) -> None:
         """Have the next lesson refit every mixture, and all lessons fit them to these draws as well."""
-        self.scouted = draws
+        self.scouted = scouted
         self.unfitted = True
 
     def learn(self, recent: Floats, history: Floats) -> None:
@@ -56,7 +80,7 @@ class Tuner:
         schedule.knee[:] = _KNEE * np.median(pooled.sd, axis=0)
         self._learn_shears(pooled)
         self._learn_sites(pooled)
-        self._learn_mixtures(Draws.of(target, np.concatenate([self.scouted, flat])), slow)
+        self._learn_mixtures(flat, slow)
         self.effort.allot(pooled, slow, tally)
 
     def _pool_widths(self) -> None:
@@ -102,19 +126,32 @@ class Tuner:
         for kept, new in zip(self.schedule.sites, fitted, strict=True):
             kept[:, free] = new.T
 
-    def _learn_mixtures(self, draws: Draws, slow: Draws) -> None:
+    def _learn_mixtures(self, history: Floats, slow: Draws) -> None:
         """Refit those of the slow sessions, and of the leaps that hold one."""
-        mixtures, by_session = self.schedule.mixtures, slow.values.max(axis=0)
+        by_session = slow.values.max(axis=0)
         due = self.unfitted | (by_session > _REFIT * by_session.max())
         self.unfitted = False
         leaps = [move_at(self.schedule, row) for row in np.flatnonzero(self.effort.kind == Kind.LEAP)]
-        firsts = {0} | {move.sessions_mixture for move, _ in leaps}
+        jumps = self.effort.kind == Kind.JUMP
+        of_jumps = set((self.effort.moves.mixture - self.effort.session)[jumps].tolist())
+        for first in of_jumps | {move.sessions_mixture for move, _ in leaps}:
+            own_leaps = [leap for leap in leaps if leap[0].sessions_mixture == first and due[leap[1]].any()]
+            self._learn_set(first, first in of_jumps, history, np.flatnonzero(due), own_leaps)
+
+    def _learn_set(
+        self, first: int, for_jumps: bool, history: Floats, sessions: Ints, leaps: list[tuple[Move, Ints]]
+    ) -> None:
+        """Fit some sessions' mixtures of one set of parameters, and then those of the leaps that draw from them."""
+        mixtures = self.schedule.mixtures
+        leader = drawn_places(mixtures, first)[0]
+        scouted = [draws for teaches, draws in self.scouted if first == 0 or leader in teaches]
+        draws = Draws.of(self.target, np.concatenate([*scouted, history]))
+        # A session's whole mixture has no components to spare for the scouts.
+        apart = [len(own) for own in scouted if first > 0]
+        evenness = _JUMP_EVENNESS if for_jumps else _EVENNESS
 
         def learn_session(s: int) -> None:
-            sample = session_sample(self.target, draws, s)
-            for first in firsts:
-                fit_mixture(mixtures, first + s, sample, _EVENNESS if first else _JUMP_EVENNESS)
+            fit_mixture(mixtures, first + s, session_sample(self.target, draws, s), evenness, apart)
 
-        parallel_map(learn_session, np.flatnonzero(due).tolist())
-        due_leaps = [(move, members) for move, members in leaps if due[members].any()]
-        parallel_map(lambda leap: learn_leap(self.target, mixtures, *leap, draws), due_leaps)
+        parallel_map(learn_session, sessions.tolist())
+        parallel_map(lambda leap: learn_leap(self.target, mixtures, *leap, draws, apart), leaps)

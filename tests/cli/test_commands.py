@@ -45,7 +45,7 @@ def test_the_whole_analysis_and_the_command_that_repeats_it(run, monkeypatch):
         'base64,[^"]*', "", page
     )
 
-    monkeypatch.setattr("dberm_pymc.reporting.page.draw_all", lambda *_: {})
+    monkeypatch.setattr("dberm_pymc.reporting.figures._kinds", lambda _: [])
     assert run(unescape(re.search("<pre>dberm (.*)</pre>", page)[1]))[0] == 0
     assert Path("results/effects.csv").read_text() == Path("first/effects.csv").read_text()
     status, printed = run("compare first/fit.nc")
@@ -53,7 +53,7 @@ def test_the_whole_analysis_and_the_command_that_repeats_it(run, monkeypatch):
 
 
 def test_unconverged_chains_exit_3_with_results_and_no_verdicts(run, monkeypatch):
-    monkeypatch.setattr("dberm_pymc.reporting.page.draw_all", lambda *_: {})
+    monkeypatch.setattr("dberm_pymc.reporting.figures._kinds", lambda _: [])
     status, printed = run("fit rats.csv --out out --variant full --max-sweeps 1")
     assert (status, "did not converge" in printed) == (3, True)
     judged = pd.read_csv("out/effects.csv").dropna(subset="credible")
@@ -62,7 +62,7 @@ def test_unconverged_chains_exit_3_with_results_and_no_verdicts(run, monkeypatch
 
 
 def test_priors_and_formulas_from_the_command_line(run, monkeypatch):
-    monkeypatch.setattr("dberm_pymc.reporting.page.draw_all", lambda *_: {})
+    monkeypatch.setattr("dberm_pymc.reporting.figures._kinds", lambda _: [])
     Path("priors.toml").write_text('default = "weak"\n[b0]\nmedian = 0.5\nsigma_scale = 0.4\n')
     assert run("fit rats.csv --out out --variant berm --priors priors.toml --formula 'L0 ~ 1' --seed 1")[0] == 0
     fit = dberm.load("out/fit.nc")

@@ -28,7 +28,7 @@ def contents(folder="out"):
 
 @pytest.fixture
 def run(command, fit, monkeypatch):
-    monkeypatch.setattr("dberm_pymc.reporting.page.draw_all", lambda *_: {})
+    monkeypatch.setattr("dberm_pymc.reporting.figures._kinds", lambda _: [])
     write_csv(cohort(seed=1, subjects=3, length=300.0).to_frame(), "rats.csv")
     Path("plan.csv").write_text("parameter,median,sigma\nb0,0.1,0.3\n")
     fit.save("fit.nc")

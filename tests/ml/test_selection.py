@@ -4,7 +4,7 @@ import pytest
 import dberm_pymc as dberm
 from dberm_pymc.data import Session
 from dberm_pymc.ml.selection import rank
-from tests.conftest import ANIMAL
+from tests.conftest import ANIMAL, with_sessions
 
 # n, and then k, log ML, AICc and delta for each phase of the paper's Tables 2 and 3.
 PAPER = [
@@ -77,3 +77,17 @@ def test_the_third_phase_adds_what_the_animals_have(wider):
     selection = dberm.select(data)
     assert selection.variant.extensions == tuple(wider)
     assert selection.fits[selection.best].table[list(wider)].median().to_dict() == pytest.approx(wider, rel=0.3)
+
+
+@pytest.mark.parametrize(
+    ("beta", "unfed", "sampled"),
+    [(3e-4, 0, "c=0,omega=0"), (3e-4, 1, "full"), (3e-3, 0, "full")],
+    ids=["maintained", "one session in extinction", "a steep decline"],
+)
+def test_only_responding_that_is_reinforced_and_holds_up_goes_without_a_delay_and_an_asymptote(beta, unfed, sampled):
+    data = dberm.simulate(ANIMAL | {"b0": 2.0, "w0": 20.0, "beta": beta}, subjects=3, session_length=1500, seed=1)
+    fed = with_sessions(data, lambda index, s: {"reinforcers": np.arange(50.0, 1500, 100)} if index >= unfed else {})
+    selection = dberm.select(fed)
+    assert selection.wide_enough.core.name == sampled
+    assert ("were not considered" in selection.summary) == (sampled != "full")
+    assert "full" in dberm.select(fed, "paper").fits

@@ -2,7 +2,11 @@ import re
 
 import dberm_pymc as dberm
 from dberm_pymc.reporting import figures
-from dberm_pymc.reporting.figures import draw_all
+
+
+def draw_all(fit, folder):
+    with figures.drawing(fit, folder) as finish:
+        return finish()
 
 
 def test_each_kind_has_a_png_for_every_page_and_one_pdf_of_them_all(tmp_path):

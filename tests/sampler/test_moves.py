@@ -47,7 +47,9 @@ PROBLEMS = {
     "groups": lambda: template({"variant": "full", "resolution": 0.0, "design": "groups"}, 500.0),
     "additive": additive,
     "slopes": slopes,
-    "subjects": lambda: template({"variant": "c=0,gamma=0,alpha=0", "resolution": 0.0, "design": "conditions"}, 300.0),
+    "subjects": lambda: template(
+        {"variant": "c=0,gamma=0,alpha=0,+shape", "resolution": 0.0, "design": "conditions"}, 300.0
+    ),
 }
 FAULTS = {
     "groups": [("scale", "jacobian"), ("stretch", "jacobian"), ("leap", "jacobian"), ("jump", "proposal")],
@@ -119,7 +121,7 @@ def largest_drifts(empty, faults):
         before = features(problem, target, state)
         for (name, fault), rows in changes.items():
             own = State(*map(np.copy, state))
-            schedule.chance[:] = schedule.moves[:, 0] == kinds[name]
+            schedule.uses[:] = schedule.moves[:, 0] == kinds[name]
             advance(target, own, schedule, rng, fault)
             rows.append(features(problem, target, own) - before)
     assert all(np.any(rows) for rows in changes.values())

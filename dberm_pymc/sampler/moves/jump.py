@@ -1,4 +1,4 @@
-"""Jump a whole session to a fresh draw from a mixture that was fitted to its past draws.
+"""Jump all or several of a session's values to a fresh draw from a mixture that was fitted to its past draws.
 
 Proposal
     Independence Metropolis, from a mixture of multivariate t distributions. A component describes a parameter by its
@@ -24,20 +24,28 @@ JUMPS = 8
 
 @inlined
 def jump(
-    target: Target, state: State, trial: Trial, mixtures: Mixtures, work: ProposalWork, s: int, rng: np.random.Generator
+    target: Target,
+    state: State,
+    trial: Trial,
+    mixtures: Mixtures,
+    work: ProposalWork,
+    mixture: int,
+    s: int,
+    rng: np.random.Generator,
 ) -> tuple[int, int]:
     """Try `JUMPS` jumps for a session. Returns how many needed its likelihood, and how many were accepted."""
     standardise(work, expected(target, state, s), inverse_sds(target, state, s))
-    open_gate(mixtures, work, s)
-    log_prior, log_proposal = log_densities(mixtures, work, s, state.values[s])
+    open_gate(mixtures, work, mixture)
+    store(trial.values, s * PADDED, load(state.values, s * PADDED))
+    log_prior, log_proposal = log_densities(mixtures, work, mixture, state.values[s])
     present = state.log_likelihood[s] + log_prior - log_proposal
 
     evaluations = accepted = 0
     for _ in range(JUMPS):
-        propose(mixtures, work, s, trial.values[s], rng)
+        propose(mixtures, work, mixture, trial.values[s], rng)
         if not allowed(target.sessions, trial.values, s):
             continue
-        log_prior, log_proposal = log_densities(mixtures, work, s, trial.values[s])
+        log_prior, log_proposal = log_densities(mixtures, work, mixture, trial.values[s])
         log_likelihood = session_log_likelihood(target.sessions, trial.values, s, trial)
         proposed = log_likelihood + log_prior - log_proposal
         evaluations += 1

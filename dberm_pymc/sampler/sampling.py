@@ -22,6 +22,7 @@ from dberm_pymc.sampler.kept import USUALLY_KEPT, Kept, shortened
 from dberm_pymc.sampler.layout import Draws, name_draws
 from dberm_pymc.sampler.scouts import scout
 from dberm_pymc.sampler.start import rescue
+from dberm_pymc.threads import parallel_map
 
 CHAINS = 4
 MAX_SWEEPS = 100_000
@@ -52,6 +53,8 @@ _FOR_VERDICTS, _SWEEPS_FOR_VERDICTS = 2.5, 3000
 # comparisons, some limit always lies near 1.
 _MOST_WORK_FOR_VERDICTS = 30_000_000
 _SUSPECTS = 8
+# The quantities that are judged together. Each takes several copies of its draws.
+_AT_ONCE = 200
 # How fast slice widths adapt after warm-up.
 _TUNING_GAIN = 0.03
 
@@ -198,9 +201,11 @@ def _assess(
 
     Diagnosing everything can cost as much as a round of sampling, so the likeliest failures go first.
     """
-    order = pd.unique(np.append(suspects, np.argsort(-slowness(draws.transpose(1, 2, 0)))))
+    further = range(_AT_ONCE, len(keys), _AT_ONCE)
+    slow = parallel_map(lambda part: slowness(part.transpose(1, 2, 0)), np.split(draws, further))
+    order = pd.unique(np.append(suspects, np.argsort(-np.concatenate(slow))))
     tables = []
-    for chosen in filter(len, np.split(order, [2 * _SUSPECTS, 4 * _SUSPECTS])):
+    for chosen in filter(len, np.split(order, [2 * _SUSPECTS, 4 * _SUSPECTS, *further])):
         tables.append(diagnose([keys[index] for index in chosen], draws[chosen]).set_index(chosen))
         short = shortfall(tables[-1])
         if screen_only or (short.max() > 1 and not last):

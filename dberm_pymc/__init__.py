@@ -6,6 +6,6 @@ Names are imported when first used, so that the command line and the readers sta
 
 import lazy_loader
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

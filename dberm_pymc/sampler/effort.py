@@ -37,12 +37,12 @@ _LEAST_LEAP_EFFORT = 0.5
 _LEAST_WORTH = 0.2
 # A move has its full worth if its squared steps reach this share of the variance that it explores, for each evaluation.
 _GOOD_GAIN = 0.1
+# And if its sessions' freedom from their data, from 0 to 1, times this reaches 1.
+_FREE_ENOUGH = 1.4
 # An SD whose logarithm varies by less than this is too well known to fall into a funnel.
 _LOOSE_LOG_SD = 0.22
 # A leap has its full worth if this share of its proposals is accepted.
 _GOOD_ACCEPTANCE, _LEAST_LEAP_WORTH = 0.02, 0.1
-# And if its sessions' freedom from their data, from 0 to 1, times this reaches 1.
-_FREE_ENOUGH = 1.4
 
 # In intervals: what a likelihood evaluation costs beyond its own, and what `regress` costs for each session.
 _OVERHEAD, _REGRESS_COST = 80, 25
@@ -132,9 +132,8 @@ class Effort:
         worth = np.clip(self._gain(draws, tally) / _GOOD_GAIN, np.where(needed, 1.0, _LEAST_WORTH), 1.0)
         leaps = kind == Kind.LEAP
         accepted = (tally[leaps, SQUARES] + 1) / (LEAPS * tally[leaps, USES] + 1)
-        worth[leaps] = (
-            np.clip(accepted / _GOOD_ACCEPTANCE, _LEAST_LEAP_WORTH, 1) / np.asarray(self.moves.candidates)[leaps]
-        )
+        worth[leaps] = np.clip(accepted / _GOOD_ACCEPTANCE, _LEAST_LEAP_WORTH, 1)
+        worth[leaps] /= np.asarray(self.moves.candidates)[leaps]
 
         for row in np.flatnonzero(kind == Kind.COLUMN):
             move, members = move_at(self.schedule, row)

@@ -1,12 +1,15 @@
 """How reliably and how well default fits converge, on cohorts simulated from the fits of real studies.
 
-Each argument is a `fit.nc`, as `benchmarks.studies` leaves them.
+Each argument is a `fit.nc`, as `benchmarks.studies` leaves them. One such as `fit.nc@day=5` stands for those sessions
+alone, analysed as a study of their own.
 """
 
 import argparse
+import signal
 import tempfile
 import time
 from dataclasses import replace
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
@@ -22,6 +25,8 @@ from dberm_pymc.simulation import draw_session, draw_subject
 from dberm_pymc.studies import runner
 
 LONGER = 20
+# After so many seconds of one core, a cohort counts as unconverged.
+PATIENCE = 1800
 
 
 def cohort_like(fit, rng):
@@ -69,12 +74,30 @@ def scaling(path, seed):
         print(f"{data!r}: converged in {seconds:.0f} s and {sweeps} sweeps, within {peak:.2f} GB", flush=True)
 
 
+def give_up(*_):
+    raise TimeoutError(f"unconverged after {PATIENCE} s of one core")
+
+
 def refitted(setting, rng):
-    real = dberm.load(setting["fit"])
-    data = cohort_like(real, rng)
+    path, _, condition = setting["fit"].partition("@")
+    real = dberm.load(path)
+    data, formula = cohort_like(real, rng), real.record.options["formula"]
+    if condition:
+        data, formula = data.where(condition), None
+    seed = int(rng.integers(2**31))
+
+    signal.signal(signal.SIGPROF, give_up)
+    signal.setitimer(signal.ITIMER_PROF, PATIENCE)
     began = time.process_time()
-    fit = dberm.fit(data, formula=real.record.options["formula"], seed=int(rng.integers(2**31)), progress=False)
-    return {"converged": fit.converged, "sweeps": fit.record.sweeps, "core_seconds": time.process_time() - began}
+    try:
+        fit = dberm.fit(data, formula=formula, seed=seed, progress=False)
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+    seconds = time.process_time() - began
+
+    saved = Path(path).with_name(f"cohort_{seed}.nc")
+    fit.save(saved)
+    return {"converged": fit.converged, "sweeps": fit.record.sweeps, "core_seconds": seconds, "saved": str(saved)}
 
 
 def gap_from_longer_run(path):
@@ -85,7 +108,8 @@ def gap_from_longer_run(path):
         longer = sampling.sample(fit.problem, fit.record.seed + 1, max_sweeps=LONGER * fit.record.sweeps)
     (keys, own), (_, other) = (reported(fit.problem, draws) for draws in (fit.posterior, longer.posterior))
     gaps = np.abs(np.median(own, axis=(1, 2)) - np.median(other, axis=(1, 2))) / other.std(axis=(1, 2))
-    print(f"{path}: {len(keys)} quantities; the largest gap is {gaps.max():.3f} SD, in {keys[gaps.argmax()]}")
+    print(f"{path}: {fit.record.sweeps} sweeps beside {longer.sweeps}; {len(keys)} quantities", end="; ")
+    print(f"{(gaps > 0.15).sum()} lie over 0.15 SD apart; at most {gaps.max():.3f}, in {keys[gaps.argmax()]}")
 
 
 def main():
@@ -111,9 +135,12 @@ def main():
         args.fits, runner.run(refitted, settings, args.cohorts, seed=args.seed, store=args.store), strict=True
     ):
         table = pd.DataFrame(results, columns=["converged", "core_seconds"])
-        seconds = table["core_seconds"]
+        seconds = table["core_seconds"].fillna(PATIENCE)
         print(f"{path}: {table['converged'].sum()} of {len(table)} converged", end="; ")
         print(f"seconds of one core: median {seconds.median():.0f}, slowest {seconds.max():.0f}")
+        for result in results:
+            if "error" in result:
+                print(result["error"])
 
 
 if __name__ == "__main__":

@@ -174,7 +174,9 @@ def _finding(fit: Fit, rows: pd.DataFrame, names: list[str], others: int) -> str
     if "mean_rate" in names:
         sentences.append(_leading_source(fit, row.term))
     elif "mean_rate" in by_name.index:
-        sentences.append(f"The mean rate was not shown to differ, {_ratio(by_name.loc['mean_rate'])}.")
+        rate = by_name.loc["mean_rate"]
+        outcome = "has no verdict" if pd.isna(rate.credible) else "was not shown to differ"
+        sentences.append(f"The mean rate {outcome}, {_ratio(rate)}.")
     if others:
         sentences.append(f"{others} more of the comparisons of {row.factors} had credible effects.")
     return " ".join(filter(None, sentences))

@@ -45,6 +45,9 @@ _TUNING_ROOTS = 14
 _LONGEST_PLAN = 6
 # A frozen run is first judged at this share of its planned length.
 _FIRST_LOOK = 0.4
+# But not before it has done this many intervals times sweeps, about three seconds of one core, or has all the draws
+# that are kept. With only the fewest that converge, a measure's clear ratio can be too close to call.
+_CHEAP_WORK = 3_000_000
 # It is given up if it still lacks this many times that length, and more than all the sweeps so far.
 _FAR_OFF = 2.5
 # To settle a verdict, a converged run may go on to this many times its length, or to so many sweeps.
@@ -133,7 +136,8 @@ class _Run:
 
     def freeze(self, frozen: Kept, planned: float, level: float) -> Sampled | None:
         """Sample under fixed tuning. Returns None if more tuning is called for."""
-        sweeps, converged_at = _FIRST_LOOK * planned, np.inf
+        cheap = min(USUALLY_KEPT, _CHEAP_WORK / work_of_sweep(self.chains[0].target))
+        sweeps, converged_at = max(_FIRST_LOOK * planned, cheap), np.inf
         while True:
             self.extend(frozen, sweeps)
             judged = frozen.thinned()

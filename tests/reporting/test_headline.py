@@ -6,11 +6,12 @@ from dberm_pymc.reporting.headline import headline
 from tests.conftest import SIMPLE, with_sessions
 
 
-def with_effects(fit, monkeypatch, credible):
+def with_effects(fit, monkeypatch, credible, withheld=()):
     """The headline of a fit with a delay, were just these effects credible."""
     effects = fit.effects()
     effects = pd.concat([effects, effects[effects["parameter"] == "beta"].assign(parameter="c", ratio=7.7)])
     effects["credible"] = effects["parameter"].isin(credible).astype("boolean")
+    effects.loc[effects["parameter"].isin(withheld).to_numpy(), "credible"] = pd.NA
     monkeypatch.setattr(type(fit), "effects", lambda _: effects.reset_index(drop=True))
     return " ".join(headline(fit))
 
@@ -20,6 +21,11 @@ def test_it_says_how_much_how_it_declined_and_what_differed(fit, data):
     assert f"{data.summary()['responses'][:5].median():g} for control" in counts
     assert "only bout initiation can decline" in decline
     assert "mostly through the bout initiation at the start" in difference
+
+
+def test_a_mean_rate_without_a_verdict_is_not_said_to_be_alike(fit, monkeypatch):
+    assert "The mean rate has no verdict" in with_effects(fit, monkeypatch, ["b0"], withheld=["mean_rate"])
+    assert "The mean rate was not shown to differ" in with_effects(fit, monkeypatch, ["b0"])
 
 
 def test_beta_alone_is_no_finding(fit, monkeypatch):

@@ -101,7 +101,7 @@ def advance(target, state, schedule, rng, fault):
     if fault == "proposal":  # Its density is no longer that of its draws.
         schedule = schedule._replace(mixtures=schedule.mixtures._replace(scale=0.6 * schedule.mixtures.scale))
     # A column's move meets the group densities through its shears alone.
-    widening = 4.0 if fault == "group density" else 1.0
+    widening = 16.0 if fault == "group density" else 1.0
     state.sd[:] *= widening
     Chain(target, state, schedule, rng).advance(3)
     state.sd[:] /= widening

@@ -37,6 +37,10 @@ def test_the_starts_are_possible_and_wider_apart_than_the_posterior(fit):
     assert (starts.std(axis=0) > 1.5 * fit.posterior["log_b0"].std(axis=(0, 1))).all()
 
 
+def test_a_small_study_gets_more_than_the_fewest_draws_that_converge(fit):
+    assert fit.posterior["mu_b0"].shape[1] >= 750
+
+
 def test_a_history_takes_later_draws_at_the_wider_spacing():
     history = Kept(np.arange(1.0, 801.0)[None])
     history.add(Kept(np.arange(802.0, 1602.0, 2)[None], thin=2))

@@ -48,7 +48,7 @@ _FIRST_LOOK = 0.4
 # But not before it has done this many intervals times sweeps, about three seconds of one core, or has all the draws
 # that are kept. With only the fewest that converge, a measure's clear ratio can be too close to call.
 _CHEAP_WORK = 3_000_000
-# It is given up if it still lacks this many times that length, and more than all the sweeps so far.
+# A frozen run is given up if it still lacks this many times its planned length, and more than all the sweeps so far.
 _FAR_OFF = 2.5
 # To settle a verdict, a converged run may go on to this many times its length, or to so many sweeps.
 _FOR_VERDICTS, _SWEEPS_FOR_VERDICTS = 2.5, 3000
